@@ -44,10 +44,10 @@ def rename(fetcher: Fetcher, source: Source, name: str) -> Operation:
         parts.append(_moving(context, source, old, new)._replace(lines=(f"  It moves to {tilde(path)}.",)))
     if renamed != text and not (moves and within(file, old)):
         draft = context.new_file(renamed, stat.S_IMODE(os.stat(file).st_mode))
-        parts.append(Operation("", (replacing(file, draft),)))
+        parts.append(screened(context, Operation("", (replacing(file, draft),))))
     real = new if moves and old == source.real else source.real
     operation = combine(f"rename {source.name} {name}", [*parts, _in_lock_file(fetcher, source, name)])
-    return screened(context, operation)._replace(
+    return operation._replace(
         diff=tuple(diffs.unified(text, renamed, tilde(source.file), tilde(f"{path}/{SKILL_FILE}"))),
         names=(name,),
         warnings=(*operation.warnings, *_references_to(context, source, moves)),
@@ -91,7 +91,7 @@ def _moving(context: LibraryContext, source: Source, old: str, new: str) -> Oper
     """Return the part that moves a skill's entry, with all that is in it, and the new name written there."""
     removal = replacing(old, None)
     trees.copy(old, draft := context.new_folder("skill"))
-    hidden = []
+    private = []
     if not os.path.islink(old):
         for name in read_tree(old).files:
             link, real = f"{draft}/{name}", real_path(f"{old}/{name}")
@@ -100,9 +100,11 @@ def _moving(context: LibraryContext, source: Source, old: str, new: str) -> Oper
                 os.unlink(link)  # it leads into the skill by way of the old name
                 os.symlink(os.path.relpath(real, os.path.dirname(f"{old}/{name}")), link)
         give_name(draft, os.path.basename(new))
-        hidden = [f"{new}/{name}" for name in private_entries(source.real)]
+        private = private_entries(source.real)
     arrival = Step(new, expected=None, new=draft, provenance=Provenance.RETURNING)
-    return Operation("", (arrival, removal), hidden=tuple(hidden))
+    # What git ignores in the old place it will ignore in the new, so that goes to nobody.
+    context.shared.admit(arrival._replace(without=tuple(private)), draft)
+    return Operation("", (arrival, removal), hidden=tuple(f"{new}/{name}" for name in private))
 
 
 def _in_lock_file(fetcher: Fetcher, source: Source, name: str) -> Operation:

@@ -286,5 +286,5 @@ def _lock_file_changes(
     if version.origin is None or not within(destination.path, context.managed.path):
         return ()
     entry = LockFileEntry.from_text(version.origin)
-    is_same_folder = folder == os.path.basename(version.path)
-    return ((folder, entry),) if is_same_folder and context.installed().get(folder) != entry else ()
+    is_its_key = folder == os.path.basename(version.path) or folder in context.installed()
+    return ((folder, entry),) if is_its_key and context.installed().get(folder) != entry else ()

@@ -8,6 +8,7 @@ import pytest
 from skilld.base.problems import SkilldError
 from skilld.skills.frontmatter import with_name
 from tests.support.home import codes, skill_text, snapshot
+from tests.support.secrets import TOKEN
 
 
 @pytest.mark.parametrize(
@@ -203,3 +204,39 @@ def test_show_diff_says_why_it_has_nothing_to_compare_with(home):
     for folder, text in ((home.managed, "Mine."), ("downloads", "Newer.")):
         home.skill(f"{folder}/pdf", description=text)
     assert codes(home.json("show", "pdf", "--diff", code=1)) == ["no-version"]
+
+
+@pytest.mark.parametrize("back", ["undo", "restore forms", "rename forms pdf"])
+def test_each_way_back_to_the_old_name_still_updates(upstream, back):
+    home = upstream
+    home.run("install", "acme/skills", "pdf", "--yes")
+    home.run("rename", "pdf", "forms", "--yes")
+    home.run(*back.split(), "--yes")
+    assert codes(home.sync("--no-check")) == []
+    new_version(home)
+    home.run("update", "--yes")
+    assert (home.claude / "pdf/SKILL.md").read_text() == skill_text("pdf", "Newer.")
+
+
+def test_an_adopted_clone_keeps_its_edits_through_a_rename_and_an_update(home):
+    home.skill("upstream", name="pdf")
+    home.commit("upstream")
+    home.git(".", "clone", f"file://{home / 'upstream'}", home.claude / "pdf")
+    home.write(home.claude / "pdf/SKILL.md", skill_text("pdf") + "Mine.\n")
+    home.run("adopt", "pdf", "--yes")
+    home.run("rename", "pdf", "forms", "--yes")
+    home.skill("upstream", name="pdf", description="Newer.")
+    home.commit("upstream")
+    home.run("update", "--yes")
+    assert (home.claude / "forms/SKILL.md").read_text() == skill_text("forms", "Newer.") + "Mine.\n"
+
+
+def test_in_a_shared_root_an_ignored_env_comes_along_and_stays_ignored(home):
+    home.configure("team shared = true")
+    home.skill("team/old")
+    home.write("team/.gitignore", "/old/.env\n")
+    home.write("team/old/.env", f"KEY={TOKEN}\n")
+    home.commit("team")
+    home.run("rename", "old", "new", "--yes")
+    home.commit("team")
+    assert ((home / "team/new/.env").exists(), ".env" in home.git("team", "ls-files").stdout) == (True, False)

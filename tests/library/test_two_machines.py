@@ -102,6 +102,16 @@ def test_a_choice_on_one_machine_follows_a_rename_on_the_other(machines, has_cho
     assert sorted(second.links(second.claude)) == ["b", "c", "d"]
 
 
+def test_a_renamed_install_arrives_with_its_origin(machines):
+    first, second = machines
+    first.run("install", first.skill("downloads/pdf"), "--yes")
+    for _ in range(2):
+        assert pull(first, second)
+        assert codes(second.sync("--no-check")) == []
+        first.run("rename", "from:~/downloads/pdf", "forms", "--yes")
+    assert second.json("show", "forms")["modified"] is False
+
+
 @pytest.fixture
 def disputed(machines):
     """Each has installed another `pdf`, and the lock file alone is in git."""
