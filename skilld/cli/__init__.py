@@ -1,16 +1,19 @@
 """The command line. It finds the command that was asked for, and has those that span several features."""
 
+import argparse
 import atexit
 import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 
 from skilld.base.paths import locate, tilde
 from skilld.base.problems import SkilldError, UnknownSkillError, reason, system_error
 from skilld.base.requests import Request
 from skilld.cli.parser import parse
 from skilld.terminal import output
+from skilld.terminal.arguments import Subcommand, open_store
 from skilld.terminal.asking import NotAgreedError
 
 
@@ -42,13 +45,26 @@ def _exit_on(number: int, _: object) -> None:
     sys.exit(128 + number)
 
 
+def _run(command: Subcommand, arguments: argparse.Namespace) -> int:
+    """Run the command. If it has made a pass and no daemon runs, update the index before the next prompt."""
+    store = open_store(arguments)
+    last_pass = store.last_pass_ns()
+    code = command.run(arguments)
+    with suppress(SkilldError):  # the command has reported that, or `status` will
+        if store.last_pass_ns() != last_pass and store.this_machine().suggesting:
+            from skilld.cli.suggest import update_unless_daemon  # it imports sqlite3, which is slow
+
+            update_unless_daemon(store)
+    return code
+
+
 def _dispatch() -> int:
     """Run the command, and turn a failure into a message without a traceback."""
     command, arguments = parse(sys.argv[1:])
     if arguments.config and locate(arguments.config) != locate():
         Request.config = tilde(locate(arguments.config).config)
     try:
-        return command.run(arguments)
+        return _run(command, arguments)
     except SkilldError as caught:
         failure = caught
     except OSError as caught:

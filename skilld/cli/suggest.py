@@ -12,6 +12,7 @@ from skilld.base.requests import SwitchSuggestions
 from skilld.base.text import decode
 from skilld.index import offers
 from skilld.links.inputs import Accept, load_inputs
+from skilld.links.liveness import liveness
 from skilld.links.store import Store
 from skilld.links.surveying import read_library
 from skilld.suggest import indexing
@@ -91,9 +92,12 @@ def _switch(arguments: argparse.Namespace, store: Store) -> int:
         for agent in inputs.machine.suggesting if request.state == "on" else ():
             if (approval := hook_of(agent).approval) and awaits_approval(inputs, agent):
                 output.line("One step is left. ", approval.how)
-    if inputs.machine.suggesting:
-        output.problems(_update_index(store), sys.stderr)
     return code
+
+
+def update_unless_daemon(store: Store) -> None:
+    if not liveness(store).running:
+        output.problems(_update_index(store), sys.stderr)
 
 
 def _update_index(store: Store, is_damaged: bool = False) -> list[Problem]:

@@ -104,6 +104,12 @@ def test_without_a_daemon_it_follows_a_shared_plugins_upgrade(hooked):
     assert "kit/1/skills/bees" in answer(hooked, "Use the bees skill to keep honey bees", "codex")
 
 
+def test_without_a_daemon_a_command_updates_the_index(hooked):
+    hooked.skill("downloads/bees", description="Keep honey bees.")
+    hooked.run("install", hooked / "downloads/bees", "--yes")
+    assert b"Keep honey bees." in index_of(hooked).read_bytes()
+
+
 @pytest.mark.slow
 def test_the_daemon_keeps_the_index_current(hooked):
     hooked.daemon()
