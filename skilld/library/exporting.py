@@ -43,7 +43,7 @@ from skilld.links.survey import Library
 from skilld.operations.selecting import Selected, select
 from skilld.operations.sharing import SharedFolders
 from skilld.skills import Source
-from skilld.skills.private_files import behind_lines, private_files, topmost, worth_naming
+from skilld.skills.private_files import behind_lines, is_private_beside, private_files, topmost, worth_naming
 from skilld.skills.sources import effective_or_first
 from skilld.skills.tree import digest_at, open_as_shared, read_tree
 from skilld.terminal import output
@@ -101,7 +101,8 @@ def export(
             result.problems.extend(warnings)
             if not (as_zip or no_deps):
                 waiting += (need.skill for need in needs.of(source) if need.skill)
-                waiting += needs.shared_folders(source, library.scans)
+                shared = needs.shared_folders(source, library.scans)
+                waiting += (each for each in shared if not is_private_beside(source.real, each.real))
             if content.gaps:
                 result.problems.append(copy_incomplete(source, content.gaps))
         except SkilldError as failure:

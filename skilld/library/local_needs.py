@@ -1,15 +1,25 @@
 """Keeps references working for skills that change their place on this machine, and names who loses one."""
 
 import os
+from functools import partial
 
 from skilld.base.paths import real_path, tilde, within
+from skilld.base.problems import SkilldError, attempt
 from skilld.journal.steps import Step, replacing
-from skilld.library.shared_files import MOST_SHARED_FILES, NO_ROOM, SharedFiles, lack_sentences, room_for
-from skilld.links.needs import needed_by_sentences
+from skilld.library.shared_files import (
+    MOST_SHARED_FILES,
+    NO_ROOM,
+    PRIVATE,
+    SharedFiles,
+    lack_sentences,
+    room_for,
+)
+from skilld.links.needs import SKILLDS_OWN, needed_by_sentences
 from skilld.links.routes import Role
 from skilld.operations.drafts import screened, will_exist
-from skilld.operations.operation import LibraryContext, Operation, combine
+from skilld.operations.operation import LibraryContext, Operation, combine, failed_part
 from skilld.skills import SKILL_FILE
+from skilld.skills.private_files import is_private_beside
 from skilld.skills.references import Reference, Weight
 from skilld.skills.tree import digest_at, read_tree
 
@@ -44,9 +54,15 @@ def with_local_needs(
                 cause = None if is_same else f"another file is at {tilde(target)}"
             elif not top:
                 cause = NO_ROOM
+            elif context.shared.around(place) and is_private_beside(old, old_top):
+                cause = PRIVATE
             elif not (cause := _why_it_stays(context, old_top, top, top in drafts)):
-                parts.append(_carrying(context, operation, name, old_top, top))
-                drafts[top] = old_top
+                part = attempt(partial(_carrying, context, operation, name, old_top, top))
+                if isinstance(part, SkilldError):
+                    part, cause = failed_part(os.path.basename(top), part), "that is skipped"
+                else:
+                    drafts[top] = old_top
+                parts.append(part)
             if cause and reference.weight is not Weight.RELATED:
                 lacks.append((cause, reference))
         parts.append(Operation("", warnings=lack_sentences(name, lacks)))
@@ -72,12 +88,12 @@ def _why_it_stays(context: LibraryContext, old: str, new: str, is_taken: bool) -
         return "that skill does not come along"
     if len(read_tree(real_path(old)).files) > MOST_SHARED_FILES:
         return f"{tilde(old)} has more than {MOST_SHARED_FILES} files"
-    is_above = not within(new, real_path(context.destination.path))
-    return (
-        f"{tilde(old)} is in no root"
-        if is_above and not within(old, real_path(context.places.data))
-        else None
-    )
+    if within(new, real_path(context.destination.path)):
+        return None
+    # Any other folder above a root is the user's or skilld's own, and may hold much that no skill names.
+    folder, name = os.path.split(real := real_path(old))
+    is_fetched = folder == real_path(context.places.data) and name.casefold() not in SKILLDS_OWN
+    return None if is_fetched else f"{tilde(real)} is in no root"
 
 
 def _is_linked(context: LibraryContext, new: str) -> bool:

@@ -7,21 +7,31 @@ from contextlib import suppress
 from functools import partial
 
 from skilld.base.addresses import without_credentials
-from skilld.base.paths import path_and_parents, within
+from skilld.base.paths import path_and_parents, real_path, within
 from skilld.base.problems import SkilldError, attempt
 from skilld.base.requests import Install, Update
 from skilld.base.text import decode, some_of
 from skilld.checks.lint.rules import FIXED_PATH
 from skilld.library import installing
+from skilld.library.fetching.archives import ArchiveTree
 from skilld.library.fetching.choosing import Choice
 from skilld.library.fetching.fetcher import Fetcher, OpenedFolder
 from skilld.library.fetching.offers import Offer, describe, identify, is_skill_folder, skill_folders
-from skilld.library.fetching.tree import Node, NodeKind, UpstreamTree, join, lies_in
-from skilld.library.shared_files import MOST_SHARED_FILES, NO_ROOM, SharedFiles, lack_sentences, room_for
+from skilld.library.fetching.tree import FolderTree, Node, NodeKind, UpstreamTree, join, lies_in
+from skilld.library.shared_files import (
+    MOST_SHARED_FILES,
+    NO_ROOM,
+    PRIVATE,
+    SharedFiles,
+    lack_sentences,
+    room_for,
+)
+from skilld.library.upstream import UpdateState, UpstreamReport
 from skilld.operations.drafts import lint_draft, will_exist
-from skilld.operations.operation import Operation, combine, failed_part, text_part
+from skilld.operations.operation import LibraryContext, Operation, combine, failed_part, text_part
 from skilld.skills import SKILL_FILE
 from skilld.skills.lock_file import LIBRARY, Origin
+from skilld.skills.private_files import is_environment_file, private_files
 from skilld.skills.references import Reference, Weight
 from skilld.skills.tree import PACKAGE_FOLDERS, read_tree
 
@@ -49,6 +59,13 @@ def with_fetched_needs(
                 each for each in lint_draft(fetcher.context, name, place, drafts) if each.rule == FIXED_PATH
             )
     return whole._replace(notes=tuple(notes))
+
+
+def unchanged_sharers(context: LibraryContext, report: UpstreamReport) -> dict[str, Origin]:
+    """Return the origin of each skill that is up to date itself, and whose shared files may not be."""
+    users = SharedFiles(context).users
+    current = (each for each in report.skills if each.state is UpdateState.CURRENT and each.folder in users)
+    return {each.folder: each.installed.origin._replace(commit=None) for each in current}
 
 
 def _key(origin: Origin) -> tuple[str, str]:
@@ -215,11 +232,14 @@ class _Gatherer:
             return f"a skill is called {os.path.basename(top)} too"
         if not (is_folder or _is_file(tree, path)):
             return "that is a hidden file"
-        wave, seen, causes = _files_in(tree, path) if is_folder else [path], set[str](), []
+        wave, seen, causes = _files_in(tree, path) if is_folder else [path], set[str](), list[str]()
         while wave:
             seen.update(wave)
             if len(seen) > MOST_SHARED_FILES:
                 return f"that takes more than {MOST_SHARED_FILES} files"
+            private = self._private(opened, wave)
+            causes += (PRIVATE for each in private if lies_in(each, path))
+            wave = [each for each in wave if each not in private]
             self._fetch(tree, wave)
             used: set[str] = set()
             for each in wave:
@@ -237,6 +257,16 @@ class _Gatherer:
                 if not (lies_in(each, opened.folder) or _skill_around(opened, each))
             )
         return causes[0] if causes else None
+
+    def _private(self, opened: OpenedFolder, paths: Iterable[str]) -> set[str]:
+        """Return those files of a source on this machine that must not go where the skill is shared."""
+        context, tree = self._context, opened.tree
+        if opened.origin.is_remote or not context.shared.around(context.in_destination("")):
+            return set()
+        if isinstance(tree, FolderTree):
+            originals = {each: real_path(tree.path(each)) for each in paths}
+            return private_files(real_path(tree.path(opened.folder)), originals)
+        return set(filter(is_environment_file, paths)) if isinstance(tree, ArchiveTree) else set()
 
     def _fetch(self, tree: UpstreamTree, paths: Iterable[str]) -> None:
         """Write these files to scratch, with one request, and note which other files each of them uses."""

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -17,12 +17,13 @@ from skilld.library.fetching.choosing import first_of_each_name, locate
 from skilld.library.fetching.fetcher import Fetcher
 from skilld.library.installing import copy_entry, first_step, without_origin
 from skilld.library.lineage import looks_like_copy
+from skilld.library.needs import unchanged_sharers, with_fetched_needs
 from skilld.library.pinning import select_installed
 from skilld.library.proposing import open_context
 from skilld.library.terminal import Onlooker, add_timeout, print_new
 from skilld.library.update_plan import Updater, nothing_installed
 from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill, check_upstream
-from skilld.operations.operation import LibraryContext
+from skilld.operations.operation import LibraryContext, text_part
 from skilld.skills import Found, Source
 from skilld.skills.lock_file import Origin
 from skilld.terminal import output
@@ -59,6 +60,14 @@ def _run_outdated(arguments: argparse.Namespace) -> int:
             raise failures[0][1]
         report = check_upstream(fetcher, folders or None)
         gains = {skill.folder: Updater(fetcher).gains_of(skill) for skill in report.skills}
+        shared_gains = dict(_shared_updates(fetcher, report))
+        gains |= shared_gains
+        report = report._replace(
+            skills=[
+                each._replace(state=UpdateState.OUTDATED) if each.folder in shared_gains else each
+                for each in report.skills
+            ]
+        )
         own = [] if arguments.name else without_origin(context)
         matches, unread = _catalog_matches(fetcher, own)
     errors = [*(skill.failure for skill in report.skills if skill.failure), *(error for _, error in failures)]
@@ -85,6 +94,13 @@ def _run_outdated(arguments: argparse.Namespace) -> int:
         _print_without_origin(context, own, matches)
         output.problems(problems, sys.stderr)
     return int(bool(errors) or any(skill.state is UpdateState.OUTDATED for skill in report.skills))
+
+
+def _shared_updates(fetcher: Fetcher, report: UpstreamReport) -> Iterator[tuple[str, list[Capability]]]:
+    """Yield the folder of each skill of which only shared files have an update, and what those gain."""
+    for folder, origin in unchanged_sharers(fetcher.context, report).items():
+        if (update := with_fetched_needs(fetcher, Update(), text_part(), [origin])).lines:
+            yield folder, [gain for _, gain in update.gains]
 
 
 def _catalog_matches(

@@ -36,7 +36,7 @@ from skilld.library.forecast import with_forecast
 from skilld.library.local_needs import with_local_needs, with_needers_named
 from skilld.library.merging import Side
 from skilld.library.merging_keys import merge_conflicts
-from skilld.library.needs import with_fetched_needs
+from skilld.library.needs import unchanged_sharers, with_fetched_needs
 from skilld.library.project import (
     as_project,
     everywhere_in_project,
@@ -48,10 +48,9 @@ from skilld.library.project import (
 )
 from skilld.library.project_adoption import adopt_in_project
 from skilld.library.restore import restore
-from skilld.library.shared_files import SharedFiles
 from skilld.library.update_plan import Updater, hold_back_if_gaining
 from skilld.library.updating import SkillUpdate
-from skilld.library.upstream import UpdateState, remember, remember_offers
+from skilld.library.upstream import remember, remember_offers
 from skilld.links.inputs import Accept
 from skilld.links.store import Store
 from skilld.operations import undoing
@@ -307,12 +306,7 @@ def _update(request: Update | Install, context: RequestContext) -> Operation:
     ready = [Change(each, each.part()) for each in updates if not each.conflicts]
     ready.sort(key=lambda each: _rank(each.part))
     rest = [*(each for each in plan.parts.values() if isinstance(each, Operation)), text_part(*plan.remarks)]
-    # A shared file can change while the skills that need it do not.
-    sharing = SharedFiles(library).users
-    current = (each for each in plan.report.skills if each.state is UpdateState.CURRENT)
-    unchanged = {
-        each.folder: each.installed.origin._replace(commit=None) for each in current if each.folder in sharing
-    }
+    unchanged = unchanged_sharers(library, plan.report)
     if isinstance(request, Update) and request.safe:
         hold_back = partial(_hold_back_for_needs, context.fetcher, request)
         held = {folder: hold_back(text_part(), folder, origin) for folder, origin in unchanged.items()}

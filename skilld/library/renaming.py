@@ -14,6 +14,7 @@ from skilld.base.text import decode, join_words
 from skilld.journal.steps import Provenance, Step, replacing
 from skilld.library.authoring import check_legal_name
 from skilld.library.fetching.fetcher import Fetcher
+from skilld.library.shared_files import SharedFiles
 from skilld.library.updating import installed_version
 from skilld.operations.drafts import private_entries, screened
 from skilld.operations.operation import LibraryContext, Operation, combine, text_part
@@ -131,8 +132,11 @@ def _in_lock_file(fetcher: Fetcher, source: Source, name: str) -> Operation:
     unknown = (
         "What was installed is not known just now, so in an update each file that differs is a conflict."
     )
+    shared = SharedFiles(context)
+    shared.rename(key, name)
     return Operation(
         command="",
+        steps=shared.operation().steps,
         lines=(f"  `skilld update` still follows {entry.origin}.",),
         warnings=() if base or entry.folder_ids else (unknown,),
         lock_file_entries=tuple({key: None, name: entry}.items()),

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping
-from typing import NamedTuple
+from functools import partial
 
 from skilld.base import trees
 from skilld.base.paths import (
@@ -14,21 +14,21 @@ from skilld.base.paths import (
     tilde,
     within,
 )
-from skilld.base.statefile import StateFile
+from skilld.base.problems import SkilldError, attempt
 from skilld.base.text import plural, some_of
 from skilld.checks.capabilities.model import capability_lines
 from skilld.checks.capabilities.reading import gains_between
 from skilld.journal.steps import Provenance, Step
-from skilld.links.needs import SKILLDS_OWN
-from skilld.operations.operation import LibraryContext, Operation, combine
+from skilld.links.needs import SHARED_RECORD, SKILLDS_OWN, Clash, SharedFile, SharedRecord, shared_record_at
+from skilld.operations.operation import LibraryContext, Operation, combine, failed_part
 from skilld.skills import SKILL_FILE
 from skilld.skills.lock_file import Origin
 from skilld.skills.references import Reference
 from skilld.skills.tree import digest_at, read_tree
 
-RECORD = ".skilld-shared.json"  # in the managed root, or in a project's skills folder
 MOST_SHARED_FILES = 500  # for one skill
 NO_ROOM = "skilld may not write where that path leads"
+PRIVATE = "that belongs to this machine"
 _NEVER = frozenset((LOCK_FILE, SKILL_FILE.casefold(), "node_modules", "agents.md", "claude.md", "gemini.md"))
 # What agents load by themselves from a project's `.agents`.
 _AGENTS_OWN = frozenset(("agents", "commands", "hooks", "plugins", "rules", "workflows"))
@@ -64,23 +64,18 @@ def lack_sentences(name: str, lacks: Iterable[tuple[str, Reference]]) -> tuple[s
     return tuple(f"{name} will not find {some_of(each)}, as {cause}." for cause, each in by_cause.items())
 
 
-class SharedFile(NamedTuple):
-    """One file in the record."""
-
-    path: str  # in its source
-    hash: str  # as it was fetched
-    skills: tuple[str, ...]  # the keys in the lock file of those that need it
-
-
 class SharedFiles:
     """Collects one operation's changes to the fetched files. Each is given by its real path."""
 
     def __init__(self, context: LibraryContext) -> None:
         self._context = context
         self._root = real_path(context.managed.path)
-        recorded = _record_at(f"{self._root}/{RECORD}").load()
-        self._before = {os.path.normpath(f"{self._root}/{name}"): each for name, each in recorded.items()}
+        self._recorded = shared_record_at(f"{self._root}/{SHARED_RECORD}").load()
+        self._before = {
+            os.path.normpath(f"{self._root}/{name}"): each for name, each in self._recorded.files.items()
+        }
         self._after = dict(self._before)
+        self._clashes = {(each.skill, each.place): each for each in self._recorded.clashes}
         self._drafts: dict[str, str | None] = {}  # None removes the file
         self._provenance = Provenance.OTHER
         self._edited: set[str] = set()  # these stay, although their source has changed
@@ -98,6 +93,8 @@ class SharedFiles:
             return NO_ROOM
         digest, known = digest_at(draft), self._after.get(place)
         present = self._drafts.get(place, place if os.path.lexists(place) else None)
+        clash = Clash(folder, os.path.relpath(place, self._root), digest)
+        self._clashes.pop((folder, clash.place), None)
         if known and (known.hash == digest or self._is_successor(place, known, origin)):
             is_edited = present and digest_at(present) != known.hash
             if is_edited and known.hash != digest:
@@ -106,7 +103,10 @@ class SharedFiles:
             if not present or known.hash != digest:
                 self._drafts[place] = draft
         elif present:
-            return None if digest_at(present) == digest else f"another file is at {tilde(place)}"
+            if digest_at(present) == digest:
+                return None
+            self._clashes[folder, clash.place] = clash
+            return f"another file is at {tilde(place)}"
         elif not self._is_free(top, place):
             return f"{tilde(top)} is something else"
         else:
@@ -142,18 +142,32 @@ class SharedFiles:
         in_the_way = (each in self._drafts or os.path.islink(each) or os.path.isfile(each) for each in above)
         return is_ours and not any(in_the_way) and not self.has(place)
 
+    def rename(self, old: str, new: str) -> None:
+        """Record that a skill has another key in the lock file."""
+        for place, each in self._after.items():
+            users = (new if folder == old else folder for folder in each.skills)
+            self._after[place] = each._replace(skills=tuple(sorted(users)))
+        for key, clash in self._clashes.items():
+            self._clashes[key] = clash._replace(skill=new) if clash.skill == old else clash
+
     def release(self, folders: Collection[str]) -> None:
         """Take away what only these skills needed, unless it was edited."""
         if not folders:
             return
+        self._clashes = {key: each for key, each in self._clashes.items() if each.skill not in folders}
         library = self._context.library
         gone = {library.origins.sources.get(each) for each in folders}
         gone_folders = {each.real for each in gone if each}
+        wanting_another = {
+            (library.origins.sources.get(each.skill), os.path.normpath(f"{self._root}/{each.place}"))
+            for each in self._clashes.values()
+        }
         needed = {
             need.target
             for source, needs in library.needs.by_source.items()
             if source not in gone
             for need in needs
+            if (source, need.target) not in wanting_another
         }
         for place, each in list(self._after.items()):
             users = tuple(folder for folder in each.skills if folder not in folders)
@@ -170,12 +184,21 @@ class SharedFiles:
         by_top: dict[str, dict[str, str | None]] = {}
         for place, draft in sorted(self._drafts.items()):
             by_top.setdefault(room_for(self._context, place) or place, {})[place] = draft
-        parts = [self._part(top, drafts) for top, drafts in by_top.items()]
-        if self._after != self._before:
-            place, draft = f"{self._root}/{RECORD}", self._context.new_folder(RECORD)
-            rows = {os.path.relpath(path, self._root): each for path, each in sorted(self._after.items())}
-            _record_at(draft).save(rows)
-            step = Step(place, _digest_or_none(place), draft if rows else None, provenance=Provenance.OTHER)
+        parts = []
+        for top, drafts in by_top.items():
+            if isinstance(part := attempt(partial(self._part, top, drafts)), SkilldError):
+                part = failed_part(os.path.basename(top), part)
+                self._after = {place: each for place, each in self._after.items() if place not in drafts}
+                self._after |= {place: each for place, each in self._before.items() if place in drafts}
+            parts.append(part)
+        rows = {os.path.relpath(path, self._root): each for path, each in sorted(self._after.items())}
+        record = SharedRecord(rows, tuple(sorted(self._clashes.values())))
+        if record != self._recorded:
+            place, draft = f"{self._root}/{SHARED_RECORD}", self._context.new_folder(SHARED_RECORD)
+            shared_record_at(draft).save(record)
+            step = Step(
+                place, _digest_or_none(place), draft if any(record) else None, provenance=Provenance.OTHER
+            )
             parts.append(Operation("", (step,)))
         warnings = (
             f"{tilde(each)} has your edits, so it does not get its source's." for each in sorted(self._edited)
@@ -212,10 +235,6 @@ class SharedFiles:
         lines += capability_lines(gained, context.verbose)
         gains = tuple((name, each) for each in gained)
         return Operation("", (step,), tuple(lines), findings=tuple(findings), gains=gains)
-
-
-def _record_at(path: str) -> StateFile[Mapping[str, SharedFile]]:
-    return StateFile(path, Mapping[str, SharedFile], empty={}, key="files")
 
 
 def _digest_or_none(path: str) -> str | None:

@@ -14,13 +14,15 @@ from skilld.base.codec import Mark
 from skilld.base.files import COARSEST_TICK_NS
 from skilld.base.hanging import RemoteMounts
 from skilld.base.paths import nearest_of, real_path, tilde, within
-from skilld.base.problems import Problem, Remedy, warning
+from skilld.base.problems import Problem, Remedy, SkilldError, warning
 from skilld.base.requests import Enable, Install, Why, exactly
+from skilld.base.statefile import StateFile
 from skilld.base.text import some_of
 from skilld.links.layout import Layout
 from skilld.links.ledger import Ledger
 from skilld.links.observe import Listing
 from skilld.links.placement import Disabled, OnDemand, Placements, Where
+from skilld.links.routes import Folder
 from skilld.skills import SKILL_FILE, Source
 from skilld.skills.lock_file import Origins
 from skilld.skills.readings import Reader
@@ -30,6 +32,7 @@ from skilld.skills.sources import Sources, effective_or_first
 
 NEED_UNMET = "need-unmet"
 SKILLDS_OWN = frozenset(("trash", "generated", "drafts", "slim"))  # in its data folder, beside shared folders
+SHARED_RECORD = ".skilld-shared.json"  # in the managed root, or in a project's skills folder
 _RULES_VERSION = 3  # increase this whenever the same files would give other references
 
 
@@ -39,6 +42,33 @@ class KnownReferences(NamedTuple):
     rules: int = 0
     checked_ns: int = 0  # when every file of every source was last looked at
     skills: Mapping[str, tuple[Annotated[Reference, Mark.ROW], ...]] = {}  # those that have any, by path
+
+
+class SharedFile(NamedTuple):
+    """One file that was fetched for some skills."""
+
+    path: str  # in its source
+    hash: str  # as it was fetched
+    skills: tuple[str, ...]  # the keys in the lock file of those that need it
+
+
+class Clash(NamedTuple):
+    """A file that a skill needs, and that could not come, as another had its place."""
+
+    skill: str  # its key in the lock file
+    place: str
+    hash: str
+
+
+class SharedRecord(NamedTuple):
+    """What was fetched for the skills of one root. Each place is a path from that root."""
+
+    files: Mapping[str, SharedFile] = {}
+    clashes: tuple[Clash, ...] = ()
+
+
+def shared_record_at(path: str) -> StateFile[SharedRecord]:
+    return StateFile(path, SharedRecord, empty=SharedRecord())
 
 
 class Need(NamedTuple):
@@ -249,9 +279,11 @@ class UnmetNeeds(NamedTuple):
     listings: Mapping[str, Listing]
     foreign: Mapping[str, Sequence[str]]
     origins: Origins
+    managed_root: str  # its real path
 
     def problems(self) -> Iterator[Problem]:
         """Yield one warning for each skill that loads, and that lacks something."""
+        wrong_files = dict(self._wrong_files()) if self.needs.by_source and self.origins.sources else {}
         for source, needs in self.needs.by_source.items():
             if self.placements.of(source).where is Where.NOWHERE:
                 continue
@@ -262,6 +294,21 @@ class UnmetNeeds(NamedTuple):
                 if others := sorted({each.name for each, _ in faults} - {need.name}):
                     message += f" It also lacks {some_of(others)}."
                 yield warning(NEED_UNMET, source.path, message, remedy)
+            elif place := wrong_files.get(source):
+                message = f"{source.name} needs its source's {tilde(place)}, but another file has that path."
+                yield warning(NEED_UNMET, source.path, message, "Install it into a project instead.")
+
+    def _wrong_files(self) -> Iterator[tuple[Source, str]]:
+        """Yield each skill that finds another file than its source's, with that file's path."""
+        for clash in shared_record_at(f"{self.managed_root}/{SHARED_RECORD}").load_or_empty().clashes:
+            from skilld.skills.tree import digest_at  # most passes save importing hashlib
+
+            source = self.origins.sources.get(clash.skill)
+            place = os.path.normpath(f"{self.managed_root}/{clash.place}")
+            is_needed = source and any(within(place, need.target) for need in self.needs.of(source))
+            with suppress(OSError, SkilldError):
+                if source and is_needed and digest_at(place) != clash.hash:
+                    yield source, place
 
     def _fault(self, need: Need, to_get: Remedy) -> tuple[str, Remedy] | None:
         skill, reference = need.skill, need.reference
@@ -282,6 +329,8 @@ class UnmetNeeds(NamedTuple):
                 continue
             folder = tilde(listing.folder.path)
             if skill and name == skill.link:
+                if self._is_loaded_from_elsewhere(listing.folder, name):
+                    continue
                 names, reason = exactly(skill.name), self.placements.of(skill).reason
                 if isinstance(reason, OnDemand):
                     return f"which is on demand, and so not in {folder}", Remedy("List it", Enable(names))
@@ -289,6 +338,12 @@ class UnmetNeeds(NamedTuple):
             if listing.folder.copies:
                 return f"which its copy in {folder} lacks", Remedy("Move that into the skill, or use links.")
         return None
+
+    def _is_loaded_from_elsewhere(self, folder: Folder, name: str) -> bool:
+        """Tell whether each reader of a folder of links gets this skill from another of its folders."""
+        having = [self.listings[real].folder for real, links in self.layout.links.items() if name in links]
+        served = {reader for each in having for reader in each.readers if each.serves(reader)}
+        return bool(folder.readers) and folder.readers <= served and not folder.copies
 
     def _is_listed(self, source: Source) -> bool:
         return self.placements.of(source).where is Where.HOME

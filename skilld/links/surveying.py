@@ -251,6 +251,7 @@ def from_workspaces(inputs: Inputs, store: Store) -> Contribution:
 
 def all_problems(survey: Survey, more: Iterable[Problem]) -> tuple[Problem, ...]:
     """Return each problem once, errors first, with the dismissed ones marked."""
+    managed = survey.scans[0]
     problems = (
         *(problem for scan in survey.scans for problem in scan.problems),
         *survey.holds.problems,
@@ -258,7 +259,13 @@ def all_problems(survey: Survey, more: Iterable[Problem]) -> tuple[Problem, ...]
         *survey.sources.problems(),
         *survey.layout.problems,
         *UnmetNeeds(
-            survey.needs, survey.placements, survey.layout, survey.listings, survey.foreign, survey.origins
+            survey.needs,
+            survey.placements,
+            survey.layout,
+            survey.listings,
+            survey.foreign,
+            survey.origins,
+            managed.real,
         ).problems(),
         *gets_twice(survey),
         *doubts(survey.inputs.policy, survey.sources.all),

@@ -34,6 +34,14 @@ def private_files(top: str, paths: Mapping[str, str]) -> set[str]:
     }
 
 
+def is_private_beside(skill: str, entry: str) -> bool:
+    """Tell whether a file or a whole folder stays behind that a skill needs outside its own real folder."""
+    real = real_path(entry)
+    # git ignores a folder as a whole if it would ignore a SKILL.md there.
+    path = f"{real}/{SKILL_FILE}" if os.path.isdir(real) else real
+    return bool(private_files(skill, {os.path.basename(entry): path}))
+
+
 def listed_in_own_gitignore(top: str, names: Iterable[str]) -> set[str]:
     """Return those of a skill's entries that its own `.gitignore` files list, unless they list it all."""
     names = set(names)

@@ -200,6 +200,72 @@ def test_a_shared_file_never_replaces_another_sources(pack):
     pack.write("second/skills/common/login.md", "Another login.\n")
     assert "another file is at" in pack.run("install", "second", "--yes").stdout
     assert "Log in" in (pack / CLAUDE / "chat" / LOGIN).read_text()
+    assert unmet(pack) == [
+        f"post needs its source's ~/{MANAGED}/common/login.md, but another file has that path."
+    ]
+    pack.run("delete", "chat", "--yes")
+    assert "which is not there" in unmet(pack)[0]
+    pack.run("install", "second", "--yes")
+    assert ((pack / CLAUDE / "post" / LOGIN).read_text(), unmet(pack)) == ("Another login.\n", [])
+    pack.run("delete", "post", "--yes")
+    assert not (pack / MANAGED / ".skilld-shared.json").exists()
+
+
+def test_outdated_sees_a_change_of_a_shared_file_alone_also_after_a_rename(pack):
+    pack.run("install", pack.url, "chat", "files", "--yes")
+    pack.run("rename", "chat", "talk", "--yes")
+    pack.run("outdated")
+    pack.write("pack/skills/common/codes.md", "Get them from https://codes.example.net/new\n")
+    pack.commit("pack")
+    [talk] = [each for each in pack.json("outdated", code=1)["skills"] if each["state"] == "outdated"]
+    assert talk["name"] == "talk"
+    assert "codes.example.net" in str(talk["gains"])
+    pack.run("update", "--yes")
+    pack.run("outdated")
+
+
+def test_a_skill_that_the_agent_loads_from_its_other_folder_is_not_lacking(pack):
+    pack.configure(agents=("claude", "codex", "gemini"))
+    pack.run("install", pack.url, "files", "--yes")
+    pack.run("disable", "files", "--agent", "codex")
+    assert set(pack.links(".gemini/skills")) == {"files"}
+    assert unmet(pack) == ["tokens needs files (SKILL.md:7), but ~/.agents/skills has no files."]
+
+
+@pytest.mark.parametrize(
+    ("command", "landing"),
+    [
+        (("install", "../team", "a", "--project", "--yes"), ".agents/skills"),
+        (("install", "a", "--project", "--yes"), ".agents/skills"),
+        (("export", "a", "--to", "out"), "out"),
+    ],
+)
+def test_a_needed_file_that_is_private_or_has_a_secret_stays_and_stops_nothing_else(home, command, landing):
+    home.configure("team")
+    paths = ("common/login.md", "mine/notes.md", "all/notes.md", "prod.env", "keys/token.md")
+    skill(home, "team/a", " ".join(f"[Read](../{each})" for each in paths))
+    for each in paths:
+        home.write(f"team/{each}", "Some text.\n")
+    home.write("team/keys/token.md", "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6\n")
+    home.write("team/.gitignore", "mine/\nall/*\n*.env\n")
+    home.commit("team")
+    (home / "work").mkdir()
+    result = home.run(*command, code=1, cwd=home / "work")
+    assert "../mine/notes.md" in result.stdout + result.stderr
+    assert [each for each in paths if (home / "work" / landing / each).exists()] == ["common/login.md"]
+
+
+def test_a_project_gets_no_folder_of_skillds_or_of_an_agents_own(home):
+    home.configure()
+    skill(home, f"{CLAUDE}/a", "Read [this](../../projects/notes.md) and [that](../../drafts/plan.md).")
+    home.write(".claude/projects/notes.md", "Notes.\n")
+    home.write(".claude/projects/talk.jsonl", "{}\n")
+    home.write(".local/share/skilld/drafts/plan.md", "A plan.\n")
+    home.run("adopt", "a", "--yes")
+    (home / "work").mkdir()
+    said = home.run("install", "a", "--project", "--yes", cwd=home / "work").stdout
+    assert "~/.claude/projects is in no root" in said
+    assert os.listdir(home / "work/.agents") == ["skills"]
 
 
 def test_a_shared_script_is_shown_with_what_it_can_do_and_brings_what_it_imports(home):
