@@ -148,6 +148,7 @@ _WORDING = {
     "file.created": "{path}",
     "file.updated": "{path}",
     "file.removed": "{path}",
+    "driver.installed": "git's merge driver for skilld's files, in {checkout}",
     "workspace.connected": "{agent} in {checkout}",
     "workspace.disconnected": "{agent} in {checkout}",
     "skill.added": "{skill} in root {root}",

@@ -14,10 +14,18 @@ from skilld.base.git.commands import git_output
 from skilld.base.paths import LOCK_FILE, PROJECT_SKILLS, absolute, checkout_around, real_path, tilde
 from skilld.base.problems import Remedy, SkilldError, attempt
 from skilld.base.requests import Resolve
-from skilld.base.statefile import READ_ERRORS, VERSION, parse_versioned
+from skilld.base.statefile import READ_ERRORS, parse_versioned
 from skilld.base.text import decode, some_of
-from skilld.config.policy import Policy, parse_policy, read_policy, render_policy
-from skilld.journal.keys import Document, KeyedChange, KeyedFile, changes_between, value_at, with_changes
+from skilld.config.policy import Policy, parse_policy, read_policy
+from skilld.journal.keys import (
+    Document,
+    KeyedChange,
+    KeyedFile,
+    changes_between,
+    document_of,
+    value_at,
+    with_changes,
+)
 from skilld.journal.steps import Provenance, replacing
 from skilld.library.merging import Side
 from skilld.operations.operation import LibraryContext, Operation, combine, skipped_part
@@ -38,19 +46,32 @@ class _Merged(NamedTuple):
 
 def _merge(texts: Sequence[str], path: str) -> _Merged:
     """Merge the base, this machine's side and the other's. Raise one of `READ_ERRORS` for a bad one."""
-    base, mine, theirs = (parse_versioned(text, path) if text.strip() else {} for text in texts)
+    # A side that is empty is damaged, and has not taken back every choice.
+    mine, theirs = (parse_versioned(text, path) for text in texts[1:])
+    base = parse_versioned(texts[0], path) if texts[0].strip() else {}
     changes = list(changes_between(KeyedFile.POLICY, base, theirs))
     disputed = [each._replace(old=value_at(mine, each.key)) for each in changes if each.on(mine) is None]
-    merged = with_changes(mine, changes)
+    # A list that only they have changed is taken whole, with its order, and also if it is empty.
+    whole = (each._replace(file=KeyedFile.IN_LOCK_FILE) for each in changes)
+    merged = with_changes(with_changes(mine, whole), changes)
     for field in theirs.keys() - base.keys() - merged.keys():  # an empty one, which has no key to change
         merged[field] = theirs[field]
     return _Merged(merged, disputed)
 
 
 def _rendered(document: Document, path: str) -> bytes:
-    """Return the file as skilld would write it. Only a lock file has `skills`."""
-    text = json.dumps({"version": VERSION, **document}, indent=2, sort_keys=True) + "\n"
-    return (text if "skills" in document else render_policy(parse_policy(text, path) or Policy())).encode()
+    """Return the file as skilld would write it, but with all that a newer one has put into its entries."""
+    if "skills" not in document:  # only a lock file has those
+        written = document_of(parse_policy(json.dumps(document), path) or Policy())
+        richer = (key for key, each in document.items() if _unordered(each) != _unordered(written.get(key)))
+        document = {**written, **{key: document[key] for key in richer if document[key]}}
+    return (json.dumps(document, indent=2, sort_keys=True) + "\n").encode()
+
+
+def _unordered(value: object) -> object:
+    if isinstance(value, dict):
+        return frozenset((key, _unordered(each)) for key, each in value.items())
+    return frozenset(map(_unordered, value)) if isinstance(value, list) else value
 
 
 def merge_for_git(base: str, mine: str, theirs: str) -> bool:

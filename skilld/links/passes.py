@@ -119,7 +119,8 @@ def _make_changes(survey: Survey, store: Store, options: Options, failures: list
             break
         survey = take_survey(survey.inputs, store, options)
     failures += hide_links_from_git(survey, applied.ledger, options)
-    failures += _install_merge_drivers(survey)
+    with _collecting(failures):
+        _install_merge_drivers(survey, store, failures)
     planned = sum(1 for change in survey.plan.changes if change.new)
     made = sum(1 for change in applied.done if change.new)
     return Outcome(
@@ -155,15 +156,16 @@ def merge_drivers_of(library: Library) -> list[MergeDriver]:
     inputs, managed = library.inputs, library.scans[0]
     lock_files = [] if managed.failure else [f"{managed.real}/{LOCK_FILE}"]
     drivers = merge_drivers(map(real_path, (inputs.places.policy, *lock_files)))
-    return [each for each in drivers if not inputs.other_homes.containing(real_path(each.attributes))]
+    return [each for each in drivers if not inputs.other_homes.containing(each.attributes)]
 
 
-def _install_merge_drivers(survey: Survey) -> Iterator[Problem]:
+def _install_merge_drivers(survey: Survey, store: Store, failures: list[Problem]) -> None:
     for driver in merge_drivers_of(survey):
         try:
-            driver.install()
+            if driver.install():
+                store.log.append([Event("driver.installed", {"checkout": driver.top})])
         except OSError as failure:
-            yield unwritable_file(driver.attributes, failure)
+            failures.append(unwritable_file(driver.attributes, failure))
 
 
 def _log_changes(

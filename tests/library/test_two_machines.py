@@ -170,6 +170,18 @@ def test_a_terminal_asks_about_that_key_alone_and_undo_brings_the_conflict_back(
             {"later": 1},
             {"dismissed": [{"code": "x", "name": None}], "later": 1},
         ),
+        (
+            {},
+            {"disabled": ["a"]},
+            {"dismissed": [{"code": "x", "name": None, "later": 1}]},
+            {"disabled": ["a"], "dismissed": [{"code": "x", "name": None, "later": 1}]},
+        ),
+        (
+            {"sets": {"s": ["a"]}, "later": [1, 2]},
+            {"sets": {"s": ["a"]}, "later": [1, 2], "disabled": ["a"]},
+            {"sets": {"s": [], "t": []}, "later": [2, 1]},
+            {"sets": {"s": [], "t": []}, "later": [2, 1], "disabled": ["a"]},
+        ),
         ({}, {"later": 1}, {"later": 2}, None),
         ({}, {}, {"version": 2}, None),
         ({}, {}, {"disabled": 3}, None),
@@ -192,6 +204,30 @@ def test_without_skilld_git_marks_the_conflict_as_it_always_does(machines):
     second.git(DOTFILES, "config", "merge.skilld.driver", f"/gone{driver}")
     assert not pull(first, second)
     assert "<<<<<<<" in second.policy.read_text()
+
+
+@pytest.mark.parametrize("damaged", [b"", b"{\0"])
+def test_a_damaged_side_is_a_conflict_and_takes_back_no_choice(machines, damaged):
+    first, second = machines
+    first.run("disable", "a")
+    assert pull(first, second)
+    first.policy.write_bytes(damaged)
+    second.run("disable", "b")
+    assert not pull(first, second)
+    assert second.git(DOTFILES, "status", "--porcelain").stdout == "UU skilld/policy.json\n"
+    assert '"a"' in second.policy.read_text()
+
+
+def test_the_driver_is_logged_once_and_is_not_written_through_a_link(machines):
+    first, second = machines
+    config = (second / DOTFILES / ".git/config").read_text()
+    own = second.write(f"{DOTFILES}/attributes", "*.md text\n")
+    second.link(f"{DOTFILES}/.git/info/attributes", own)
+    for home in machines:
+        home.run("disable", "a")
+        assert codes(home.sync("--no-check")) == []
+    assert [each["checkout"] for each in first.events("driver.installed")] == [str(first / DOTFILES)]
+    assert (own.read_text(), (second / DOTFILES / ".git/config").read_text()) == ("*.md text\n", config)
 
 
 def test_the_users_own_driver_stays_and_eject_removes_skillds(machines):

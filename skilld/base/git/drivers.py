@@ -14,7 +14,7 @@ from typing import NamedTuple
 from skilld.base.blocks import Markers, find_blocks, remove_blocks
 from skilld.base.files import read_if_there, write_file
 from skilld.base.git.folders import git_dirs
-from skilld.base.paths import checkout_around
+from skilld.base.paths import checkout_around, real_path
 
 _MARKERS = Markers("skilld", "#")
 _NAME = "skilld"
@@ -31,28 +31,31 @@ class MergeDriver(NamedTuple):
     def is_installed(self) -> bool:
         return bool(find_blocks(read_if_there(self.attributes) or b"", _MARKERS.pattern))
 
-    def install(self) -> None:
-        """Set it up, except for a file that the user has given another driver. Mostly this only reads."""
+    def install(self) -> bool:
+        """Set it up, except for a file that the user has given another driver. Tell whether it wrote."""
         content = read_if_there(self.attributes) or b""
         if self._block(self.files) in content:
-            return
+            return False
         from skilld.base.git.commands import git_output  # it imports subprocess, which is slow
         from skilld.base.processes import own_command
 
         drivers = {file: git_output(self.top, "check-attr", "merge", "--", file) or "" for file in self.files}
         files = [file for file, said in drivers.items() if said.endswith((": unspecified", f": {_NAME}"))]
         if not files or self._block(files) in content:
-            return
-        # Where skilld cannot merge, or is gone, git does as it always does.
+            return False
+        # Where skilld cannot merge, or is gone, git merges by lines. For a binary file that exits 255,
+        # which git would take for a crash, and not for a conflict.
         command = shlex.join(own_command("resolve", "--for-git")).replace("%", "%%")
-        command += " %O %A %B || git merge-file -L ours -L base -L theirs %A %O %B"
-        if git_output(self.top, "config", "--local", f"merge.{_NAME}.driver", command) is not None:
-            self._write(self._block(files) + remove_blocks(content, _MARKERS.pattern))
+        command += " %O %A %B || git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B || exit 1"
+        if git_output(self.top, "config", "--local", f"merge.{_NAME}.driver", command) is None:
+            return False
+        write_file(self.attributes, self._block(files) + remove_blocks(content, _MARKERS.pattern), mode=0o644)
+        return True
 
     def uninstall(self) -> None:
         from skilld.base.git.commands import try_git
 
-        self._write(remove_blocks(read_if_there(self.attributes) or b"", _MARKERS.pattern))
+        write_file(self.attributes, remove_blocks(read_if_there(self.attributes) or b"", _MARKERS.pattern))
         try_git(self.top, "config", "--local", "--remove-section", f"merge.{_NAME}")
 
     def _block(self, files: Iterable[str]) -> bytes:
@@ -62,17 +65,13 @@ class MergeDriver(NamedTuple):
         lines = [f"# {sys.executable!r}", *(f"{pattern} merge={_NAME}" for pattern in patterns)]
         return _MARKERS.wrap(os.fsencode("".join(f"{line}\n" for line in lines)))
 
-    def _write(self, content: bytes) -> None:
-        if os.path.islink(self.attributes):
-            raise OSError("It is a symlink, which skilld never writes through")
-        write_file(self.attributes, content, mode=0o644)
-
 
 def merge_drivers(files: Iterable[str]) -> list[MergeDriver]:
     """Return the driver for each checkout that holds some of these real paths."""
     drivers: dict[str, MergeDriver] = {}
     for file in files:
         if (top := checkout_around(file)) and os.path.isfile(file) and (folders := git_dirs(top)):
-            driver = MergeDriver(top, f"{folders.common}/info/attributes", [])
-            drivers.setdefault(top, driver).files.append(file)
+            attributes = f"{real_path(folders.common)}/info/attributes"
+            if real_path(attributes) == attributes:  # a symlink may lead to a file that is committed
+                drivers.setdefault(top, MergeDriver(top, attributes, [])).files.append(file)
     return list(drivers.values())
