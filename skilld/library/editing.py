@@ -19,7 +19,7 @@ from skilld.library.authoring import copy_of_folder, unreadable_frontmatter
 from skilld.operations.drafts import lint_draft, screened
 from skilld.operations.operation import LibraryContext, Operation, text_part
 from skilld.skills import SKILL_FILE, Source
-from skilld.skills.private_files import behind_lines
+from skilld.skills.private_files import behind_lines, topmost
 from skilld.skills.sources import effective_or_first
 from skilld.skills.tree import SkillTree, compare_trees, digest_at, read_tree, separate_folders
 
@@ -104,20 +104,52 @@ def edit_folder(context: LibraryContext, source: Source, folder: str) -> Operati
     if source.path == source.root.path and not source.linkable:
         message = f"{source.label} lies directly in a root, so it has no folder of its own."
         raise SkilldError("not-replaceable", source.name, message, f"Give its {SKILL_FILE} alone.")
-    behind = context.shared.staying_behind(Step(source.real, None, real_path(folder)))
+    behind = _staying_behind(context, source, real_path(folder))
     draft = copy_of_folder(context, folder, behind, relink=None)
     new = read_tree(draft)
     # A copy may have the content of a link in its place, as `cp -L` and `export` make it.
     filled = [name for name in new.statuses if name and os.path.islink(f"{source.real}/{name}")]
     filled = [name for name in filled if not os.path.islink(new.path(name))]
     same = [name for name in filled if _is_copy_of(new.path(name), real_path(f"{source.real}/{name}"))]
+    same += _mend_links(source, real_path(folder), new)
     old, new = _files_of(context, source, filled).without(same), new.without(same)
-    old = old.without(old.files.keys() - old.leaving().files.keys() - new.statuses.keys())
+    leaving = old.leaving()
+    old = old.without(old.files.keys() - leaving.files.keys() - new.statuses.keys())
     if not (steps := list(_steps(old, new))):
         return text_part(f"{source.label} is unchanged.", *behind_lines(behind))
     diff = compare_trees(old, new, f"old/{source.name}", f"new/{source.name}")
     operation = _changing(context, source, draft, steps, files_in(draft), diff)
+    if any(os.path.basename(step.place) == ".gitignore" for step in steps):
+        # What stays, as it belongs to this machine, must not be committed now that its rule may be gone.
+        staying = {*leaving.left_out, *old.left_out}.difference(new.statuses, same, [".git"])
+        operation = operation._replace(hidden=(*operation.hidden, *map(old.path, topmost(staying))))
     return operation._replace(lines=(*operation.lines, *(f"  {line}" for line in behind_lines(behind))))
+
+
+def _staying_behind(context: LibraryContext, source: Source, folder: str) -> list[str]:
+    """Return the folder's private entries that would be new in a shared folder, also by way of a link."""
+    if not os.path.isfile(f"{folder}/{SKILL_FILE}"):
+        return []
+    places = {name: f"{source.real}/{name}" for name in read_tree(folder).leaving().left_out}
+    new = (name for name, place in places.items() if not os.path.lexists(place))
+    return sorted(name for name in new if context.shared.around(real_path(places[name])))
+
+
+def _mend_links(source: Source, folder: str, draft: SkillTree) -> Iterator[str]:
+    """Make the draft's absolute links within the folder relative. Yield those to the skill's own entry.
+
+    Such a link, as `cp -s` makes it, would take the place of the very file that it leads to.
+    """
+    for name in draft.files:
+        if os.path.islink(link := draft.path(name)):
+            text, start = os.readlink(link), os.path.dirname(f"{folder}/{name}")
+            parent, last = os.path.split(os.path.join(start, text.rstrip("/")))
+            destination = f"{real_path(parent)}/{last}"
+            if destination == f"{source.real}/{name}":
+                yield name
+            elif text.startswith("/") and within(destination, folder) and folder != source.real:
+                os.unlink(link)
+                os.symlink(os.path.relpath(destination, start), link)
 
 
 def _is_copy_of(copy: str, real: str) -> bool:
@@ -137,6 +169,11 @@ def _steps(old: SkillTree, new: SkillTree) -> Iterator[Step]:
     for name in sorted(tops):
         if tops.isdisjoint(_from_the_top(name)[:-1]):
             place, draft = old.path(name), new.path(name) if name in new.statuses else None
+            if name in with_leftovers and name in old_folders:
+                message = (
+                    f"{tilde(place)} would become a file, and holds what stays, such as a .env or a .git."
+                )
+                raise SkilldError("not-replaceable", place, message, "Move that folder away first.")
             yield replacing(place, draft) if os.path.lexists(place) else Step(place, None, draft)
 
 

@@ -112,6 +112,43 @@ def test_a_shared_root_gets_no_leak_from_any_file_and_no_env(written):
     assert "would leak" in edit(written, "--root", "team", "--yes", code=1).stderr
 
 
+def test_a_link_into_a_shared_root_lets_no_env_in(written):
+    written.write("team/notes/a.md", "A.\n")
+    written.link("lib/ship/notes", "../../team/notes")
+    for name in ("a.md", ".env"):
+        written.write(f"draft/notes/{name}", "New.\n")
+    assert "Left behind" in edit(written, "--yes").stdout
+    assert {each.name: each.read_text() for each in (written / "team/notes").iterdir()} == {"a.md": "New.\n"}
+
+
+def test_a_folder_without_the_gitignore_shows_git_no_private_file(written):
+    written.write("lib/ship/.gitignore", "keys/\n.env\n")
+    kept = [written.write(f"lib/ship/{name}", "SECRET") for name in (".env", "keys/a")]
+    written.commit("lib")
+    edit(written, "--yes")
+    assert written.git("lib", "status", "--porcelain").stdout == " D ship/.gitignore\n"
+    assert [each.read_text() for each in kept] == ["SECRET", "SECRET"]
+
+
+def test_a_file_never_replaces_a_folder_that_holds_what_stays(written):
+    kept = written.write("lib/ship/scripts/.env", "SECRET")
+    shutil.rmtree(written / "draft/scripts")
+    written.write("draft/scripts", "Now a file.\n")
+    assert ("not-replaceable" in edit(written, "--yes", code=1).stderr, kept.exists()) == (True, True)
+
+
+def test_links_in_the_folder_replace_no_file_with_itself_and_outlive_the_folder(written):
+    shutil.rmtree(written / "draft/scripts")
+    written.link("draft/scripts", written / "lib/ship/scripts")
+    (written / "draft/SKILL.md").unlink()
+    written.link("draft/SKILL.md", written / "lib/ship/SKILL.md")
+    written.link("draft/notes.md", written / "draft/references/old.md")
+    edit(written, "--yes")
+    shutil.rmtree(written / "draft")
+    files = {**FILES, "notes.md": "Old.\n"}
+    assert {name: (written / "lib/ship" / name).read_text() for name in files} == files
+
+
 def test_a_folder_cannot_break_the_frontmatter(written):
     written.write("draft/SKILL.md", "No frontmatter.\n")
     assert "no whole frontmatter" in edit(written, "--yes", code=1).stderr
