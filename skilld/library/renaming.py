@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from skilld.base import diffs, trees
 from skilld.base.files import read_file
+from skilld.base.git.commands import ignored_paths
 from skilld.base.paths import real_path, tilde, within
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Install
@@ -105,7 +106,10 @@ def _moving(context: LibraryContext, source: Source, old: str, new: str) -> Oper
     arrival = Step(new, expected=None, new=draft, provenance=Provenance.RETURNING)
     # What git ignores in the old place it will ignore in the new, so that goes to nobody.
     context.shared.admit(arrival._replace(without=tuple(private)), draft)
-    return Operation("", (arrival, removal), hidden=tuple(f"{new}/{name}" for name in private))
+    hidden = tuple(f"{new}/{name}" for name in private)
+    if ignored_paths(os.path.dirname(old), [old, f"{new}/{SKILL_FILE}"]) == [old]:  # by its old name only
+        hidden = (new,)
+    return Operation("", (arrival, removal), hidden=hidden)
 
 
 def _in_lock_file(fetcher: Fetcher, source: Source, name: str) -> Operation:

@@ -138,7 +138,7 @@ OTHERS = """
 
 
 def test_every_command_is_known_to_write_skills_or_not():
-    writers = {command.split()[0] for _, command in WRITERS.values()}
+    writers = {"rename", *(command.split()[0] for _, command in WRITERS.values())}
     assert {name for commands in GROUPS.values() for name in commands} == writers | set(OTHERS.split())
 
 
@@ -152,6 +152,16 @@ def test_no_command_lets_a_planted_token_out(shared, case):
     assert "would leak: An access token (token)" in said
     assert TOKEN not in said
     assert in_shared_places(shared, TOKEN) == []
+
+
+def test_a_skill_that_git_ignores_by_name_is_not_shared_by_a_rename(shared):
+    shared.write("team/.gitignore", "a/\n")
+    shared.write("team/a/SKILL.md", LEAKY)
+    shared.commit("team")
+    assert "would leak" in shared.run("rename", "a", "b", "--yes", code=1).stderr
+    shared.skill("team/a")
+    shared.run("rename", "a", "b", "--yes")
+    assert ((shared / "team/b").exists(), shared.git("team", "status", "--porcelain").stdout) == (True, "")
 
 
 def test_the_transaction_stops_what_no_preview_has_seen(shared):
