@@ -8,6 +8,7 @@ import re
 import zipfile
 from collections.abc import Collection, Iterator
 
+from skilld.agents.plugins import CLAUDE_MANIFEST
 from skilld.agents.quirks import Trait
 from skilld.base.text import some_of
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY, examine
@@ -18,7 +19,6 @@ _KEYS = ("name", "description", "license", "allowed-tools", "compatibility", "me
 _MOST_FILES = 200
 _MOST_MEGABYTES = 30
 _MOST_DEPTH = 10
-_PLUGIN_MANIFEST = ".claude-plugin/plugin.json"
 # Some agent refuses these, and nothing says that the upload does. It reads frontmatter as strict YAML.
 _HARMLESS_TRAITS = (
     Trait.HUGE_FILE,
@@ -60,7 +60,7 @@ def _faults_of_files(folder: str, files: list[str]) -> Iterator[tuple[str, str]]
             file for file in files if file.endswith(f"/{SKILL_FILE}")
         ],
         ("a plugin's manifest", "Remove the manifest, or upload a plugin."): [
-            file for file in files if file == _PLUGIN_MANIFEST
+            file for file in files if file == CLAUDE_MANIFEST
         ],
         ("a zip file inside, which an Office file is too", "Unpack or remove the inner zip."): [
             file for file in files if zipfile.is_zipfile(f"{folder}/{file}")

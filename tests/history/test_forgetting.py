@@ -68,7 +68,8 @@ def test_an_undone_edit_goes_with_its_undo(home):
     home.skill("host/a")
     home.run("edit", "a", "--yes", stdin=skill_text("a") + SECRET)
     home.run("undo", "--yes")
-    assert forget(home)["copies"] == os.listdir(home.data / "trash") == []
+    assert forget(home)["copies"] == []
+    assert os.listdir(home.data / "trash") == ["undone.json"]  # which holds only ids
 
 
 def test_a_copy_that_the_undo_of_other_skills_needs_is_named(home, found):

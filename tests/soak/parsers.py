@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from skilld.agents import registry
+from skilld.agents.plugins import MARKETPLACE
 from skilld.agents.probes import Reply
 from skilld.base import clock
 from skilld.base.blocks import with_block
@@ -34,7 +35,7 @@ from skilld.config.event_reading import Query, dated
 from skilld.library.fetching.address import parse_address
 from skilld.library.fetching.archives import ArchiveTree, unpack_archive
 from skilld.library.fetching.extracting import write_skill
-from skilld.library.fetching.offers import MANIFEST, OfferFinder
+from skilld.library.fetching.offers import OfferFinder
 from skilld.library.fetching.tree import FolderTree
 from skilld.page.markdown import document
 from skilld.skills import frontmatter
@@ -179,7 +180,7 @@ def direct(home):
         "marketplace": (
             json.dumps({"name": "m", "metadata": {"pluginRoot": "."}, "plugins": plugins}).encode(),
             through(
-                f"market/{MANIFEST}",
+                f"market/{MARKETPLACE}",
                 lambda _: OfferFinder(FolderTree(str(home / "market")), Origin("folder", "m"), "").offers(),
             ),
         ),
