@@ -28,6 +28,7 @@ from skilld.skills.readings import Reader
 from skilld.skills.scan import RootScan, scan_root
 from skilld.skills.tree import digest_at
 
+_FILE_URL = "file://"
 PROJECT_LINKS = ".claude/skills"
 OWN_FOLDERS = {"claude": PROJECT_LINKS, "codex": ".codex/skills", "gemini": ".gemini/skills"}  # by agent
 PROJECT_POLICY = f"{PROJECT_SKILLS}/skilld.policy.json"
@@ -183,14 +184,18 @@ class Project(NamedTuple):
 
     def is_elsewhere(self, source: str) -> bool:
         """Tell whether an origin's source is a path outside the project that this machine does not have."""
-        path = os.path.expanduser(source.removeprefix("file://"))
+        path = os.path.expanduser(source.removeprefix(_FILE_URL))
         return path.startswith("/") and not (os.path.lexists(path) or within(path, self.top))
 
     def portable(self, source: str) -> str:
         """Return an origin's source for the lock file, in which a path must hold in every clone."""
+        if source.startswith(_FILE_URL):  # which must not give away the home's path either
+            return _FILE_URL + tilde(source.removeprefix(_FILE_URL))
         real = real_path(os.path.expanduser(source)) if source.startswith(("/", "~/")) else ""
         return f"./{os.path.relpath(real, self.top)}" if within(real, self.top) else tilde(source)
 
     def local(self, source: str) -> str:
         """Return what `portable` has written, as it is on this machine."""
+        if source.startswith(_FILE_URL):
+            return _FILE_URL + os.path.expanduser(source.removeprefix(_FILE_URL))
         return tilde(os.path.normpath(f"{self.top}/{source}")) if source.startswith("./") else source

@@ -315,3 +315,17 @@ def test_sarif_has_the_findings_of_every_check_with_paths_from_the_projects_top(
     assert {rule for rule, _, _ in found} <= {each["id"] for each in run["tool"]["driver"]["rules"]}
     assert (TOKEN in printed, "~/" in json.dumps(run["results"]), str(shop.path) in printed) == (False,) * 3
     shop.run("check", "--project", "--sarif", "--json", code=2)
+
+
+def test_a_file_url_keeps_the_homes_path_out_of_the_lock_file(home):
+    home.commit("shop")
+    home.skill("kit/skills/pdf")
+    home.commit("kit")
+    shop = home / "shop"
+    home.run("install", f"file://{home / 'kit'}", "pdf", "--project", "--yes", cwd=shop)
+    assert str(home.path) not in (shop / ".agents/skills/skilld.lock.json").read_text()
+    home.skill("kit/skills/pdf", description="Does more.")
+    home.commit("kit")
+    home.run("update", "--project", "--yes", cwd=shop)
+    assert "Does more." in (shop / ".agents/skills/pdf/SKILL.md").read_text()
+    assert str(home.path) not in (shop / ".agents/skills/skilld.lock.json").read_text()
