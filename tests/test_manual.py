@@ -1,5 +1,6 @@
 """The links between the pages of the manual, and the commands that the bundled skill teaches."""
 
+import functools
 import re
 
 import pytest
@@ -15,6 +16,7 @@ def tokens(page):
     return MarkdownIt("commonmark").enable("table").parse(page.read_text())
 
 
+@functools.cache
 def anchors(page):
     """As GitHub makes them from the headings."""
     parsed = tokens(page)

@@ -138,6 +138,15 @@ def test_error_that_keeps_a_new_skill_from_an_agent_is_printed(home):
     assert "Done" not in result.stdout
 
 
+@prepared
+def hooked_worktree(home):
+    team = Team(home)
+    home.git("team", "worktree", "add", "--quiet", home / "tree")
+    home.run("connect", "claude", "--guest", "-C", "tree")
+    team.run("hook", "install")
+    home.run("hook", "install", "tree")
+
+
 @pytest.mark.parametrize(
     ("command", "code"),
     [
@@ -149,12 +158,7 @@ def test_error_that_keeps_a_new_skill_from_an_agent_is_printed(home):
         (["connect", "claude", "--relink", "-C", "tree"], 0),
     ],
 )
-def test_copied_worktree_leaves_the_git_folder_of_the_original_alone(home, command, code):
-    team = Team(home)
-    home.git("team", "worktree", "add", "--quiet", home / "tree")
-    home.run("connect", "claude", "--guest", "-C", "tree")
-    team.run("hook", "install")
-    home.run("hook", "install", "tree")
+def test_copied_worktree_leaves_the_git_folder_of_the_original_alone(home, hooked_worktree, command, code):
     new = transfer(home, "copied")
     before = snapshot(home.path, times=True)
     new.run(*command, code=code)

@@ -9,6 +9,7 @@ import pytest
 from skilld.agents import registry
 from skilld.agents.settings import Choices
 from tests.support.home import codes, is_alive, snapshot, tool, user_namespace, wait_for
+from tests.support.prepared import prepared
 
 # Sends the linked skills in Claude's format. A word in a description says how much of that skill it sends.
 CLAUDE = """#!{python} -S
@@ -43,12 +44,14 @@ DESCRIPTIONS = {
 }
 
 
-@pytest.fixture
-def calls(home):
+@prepared
+def calls(home, tmp_path_factory):
     """Sets up a library and the scripted agent, and returns a function that lists the agent's runs."""
     file = home.top / "calls"
     file.touch()
-    home.program("claude", CLAUDE.format(python=sys.executable, calls=str(file)))
+    program = home.program("claude", CLAUDE.format(python=sys.executable, calls=str(file)))
+    # A result is out of date once the program has a new inode, so it lives outside what each test copies.
+    program.symlink_to(program.rename(tmp_path_factory.mktemp("agent") / "claude"))
     home.configure("lib", agents=["claude"], more='[discovery]\ninterval = "off"\n')
     for name, description in DESCRIPTIONS.items():
         home.skill(f"lib/{name}", description=description)
@@ -62,6 +65,12 @@ def measure(home, *flags, code=1, **options):
     }
 
 
+@prepared
+def measured(home, calls):
+    """Claude's report from a first measurement."""
+    return measure(home)["claude"]
+
+
 def shown(report):
     return {skill["name"]: skill["shown"] for skill in report["skills"]}
 
@@ -70,11 +79,14 @@ def status(home):
     return home.json("status", code=3)
 
 
-def test_each_skill_is_full_cut_name_or_absent(home, calls):
-    report = measure(home)["claude"]
-    assert shown(report) == {"whole": "full", "clipped": "cut", "bare": "name", "gone": "absent"}
-    assert (report["status"], report["model"], report["out_of_date"]) == ("failed", "default-model", False)
-    assert report["characters"] > report["tokens"] > 0
+def test_each_skill_is_full_cut_name_or_absent(measured):
+    assert shown(measured) == {"whole": "full", "clipped": "cut", "bare": "name", "gone": "absent"}
+    assert (measured["status"], measured["model"], measured["out_of_date"]) == (
+        "failed",
+        "default-model",
+        False,
+    )
+    assert measured["characters"] > measured["tokens"] > 0
 
 
 def test_terminal_gets_a_bar_the_cost_and_what_to_do(home, calls):
@@ -92,8 +104,8 @@ def test_terminal_gets_a_bar_the_cost_and_what_to_do(home, calls):
         assert words in printed
 
 
-def test_budget_is_not_blamed_while_the_list_has_room(home, calls):
-    (advice,) = measure(home)["claude"]["advice"]
+def test_budget_is_not_blamed_while_the_list_has_room(measured):
+    (advice,) = measured["advice"]
     assert "skilld check discovery --agent claude" in advice
 
 
@@ -213,7 +225,11 @@ def test_without_a_private_network_an_agent_that_tries_other_addresses_is_not_st
 
 @pytest.mark.parametrize(
     ("script", "reason"),
-    [("echo broken >&2; exit 3", "exited with 3"), ("true", "sent nothing"), ("sleep 600", "no answer")],
+    [
+        ("echo broken >&2; exit 3", "exited with 3"),
+        ("true", "sent nothing"),
+        pytest.param("sleep 600", "no answer", marks=pytest.mark.slow),
+    ],
 )
 def test_agent_that_sends_nothing_fails_and_the_others_go_on(home, calls, script, reason):
     home.program("codex", script)
@@ -227,8 +243,8 @@ def test_agent_that_sends_nothing_fails_and_the_others_go_on(home, calls, script
 
 
 def test_list_that_cannot_be_read_is_not_taken_for_absent_skills(home, calls):
-    program = home.bin / "claude"
-    program.write_text(program.read_text().replace("The following skills are", "These skills are"))
+    script = (home.bin / "claude").read_text()
+    home.program("claude", script.replace("The following skills are", "These skills are"))
     report = measure(home)["claude"]
     assert (report["skills"], report["reason"]) == (
         [],
@@ -250,8 +266,7 @@ def test_status_why_and_the_matrix_use_the_last_result(home, calls):
 
 
 @pytest.mark.parametrize("change", ["skill", "found skill", "setting", "program"])
-def test_result_is_out_of_date_once_its_premise_changes(home, calls, change):
-    measure(home)
+def test_result_is_out_of_date_once_its_premise_changes(home, measured, change):
     home.write(".claude.json", json.dumps({"skillUsage": {"bare": {"usageCount": 1}}}))
     home.write(".claude/settings.json", json.dumps({"theme": "dark"}))
     assert not status(home)["checks"]["context"]["out_of_date"]
@@ -274,8 +289,7 @@ def test_result_is_out_of_date_once_its_premise_changes(home, calls, change):
 
 
 @pytest.mark.parametrize("dismissal", [("not-shown",), ("not-shown", "gone"), ("not-loaded", "gone")])
-def test_absent_skill_can_be_dismissed(home, calls, dismissal):
-    measure(home)
+def test_absent_skill_can_be_dismissed(home, measured, dismissal):
     home.run("dismiss", *dismissal)
     report = status(home)
     assert [problem["dismissed"] for problem in report["problems"]] == [True]
@@ -335,8 +349,7 @@ def test_status_and_check_agree_on_a_failure_that_is_out_of_date(home, with_code
     assert verdicts() == {"ok"}
 
 
-def test_result_goes_with_its_agent_and_survives_damage(home, calls):
-    measure(home)
+def test_result_goes_with_its_agent_and_survives_damage(home, measured):
     assert json.loads((home.state / "context.json").read_text())["version"] == 1
     home.configure("lib", agents=["codex"])
     assert status(home)["checks"]["context"]["agents"] == []

@@ -22,6 +22,7 @@ def dismissed(items):
     return [item["dismissed"] for item in items]
 
 
+@pytest.mark.slow
 def test_dismissed_warning_leaves_the_headline_and_stays_in_json(flawed):
     flawed.daemon()
     flawed.run("dismiss", "frontmatter", "One")

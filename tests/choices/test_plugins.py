@@ -188,6 +188,7 @@ def test_a_plugin_that_is_not_installed_is_mentioned_once_and_is_no_problem(home
     assert "matches no skill" in home.run("enable", "plugin:x*", code=1).stderr
 
 
+@pytest.mark.slow
 def test_the_daemon_follows_an_upgrade_the_switch_and_the_removal(home, kit):
     home.run("enable", "plugin:kit")
     home.daemon()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from skilld.base.git.hooks import install_hook, uninstall_hook
 from tests.support.home import REPOSITORY, SKILLD, snapshot
 
 LEAK = "cd /home/vbrandt/src\n"
@@ -64,9 +65,31 @@ def test_only_shared_folders_count_also_after_a_rename_and_in_a_worktree(repo):
         assert not commits(repo, folder=folder)
 
 
-@pytest.mark.parametrize("folder", [".git/hooks", "tools/git hooks"])
-@pytest.mark.parametrize("kind", ["none", "shell", "python", "symlink", "switched off"])
-def test_existing_hook_keeps_working_and_is_restored(repo, folder, kind):
+def by_command(repo, action):
+    repo.run("hook", action, "repo")
+
+
+def by_function(repo, action):
+    """The hook gets a small script in the place of skilld's check, so that a commit starts no Python."""
+    if action == "uninstall":
+        uninstall_hook(str(repo / "repo"), "pre-commit")
+    else:
+        check = repo.program("check", "grep -q Fine a.md || { echo 'Leaks: 1' >&2; exit 1; }")
+        install_hook(str(repo / "repo"), "pre-commit", str(check))
+
+
+@pytest.mark.parametrize(
+    ("change", "folder", "kind"),
+    [
+        (by_command, "tools/git hooks", "symlink"),
+        *(
+            (by_function, folder, kind)
+            for folder in (".git/hooks", "tools/git hooks")
+            for kind in ("none", "shell", "python", "symlink", "switched off")
+        ),
+    ],
+)
+def test_existing_hook_keeps_working_and_is_restored(repo, change, folder, kind):
     if folder != ".git/hooks":
         repo.git("repo", "config", "core.hooksPath", folder)
     hook, ran = repo / "repo" / folder / "pre-commit", repo / "ran"
@@ -82,7 +105,7 @@ def test_existing_hook_keeps_working_and_is_restored(repo, folder, kind):
         hook.symlink_to(repo / "elsewhere")
     before = snapshot(hook.parent)
     for _ in range(2):
-        repo.run("hook", "install", "repo")
+        change(repo, "install")
     assert "/" + SKILLD.split("/")[1] not in hook.read_text().replace(str(ran), "")
     stage(repo, "a.md", LEAK)
     assert not commits(repo)
@@ -90,7 +113,7 @@ def test_existing_hook_keeps_working_and_is_restored(repo, folder, kind):
     assert commits(repo)
     assert ran.exists() == (kind not in ("none", "switched off"))
     assert kind not in ("shell", "symlink") or ran.read_text() == "pre-commit\n"
-    repo.run("hook", "uninstall", "repo")
+    change(repo, "uninstall")
     assert snapshot(hook.parent) == before
     assert list(repo.path.rglob("*.before-skilld")) == []
     assert "skilld" not in (repo / "repo/.git/config").read_text()

@@ -10,6 +10,8 @@ import pytest
 
 from tests.support.home import skill_text, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["auto", "poll"])
 def live(request, library):
@@ -58,7 +60,6 @@ def test_damage_to_a_target_is_repaired_as_drift(live):
     until_linked(live, "review", "team/review")
 
 
-@pytest.mark.slow
 def test_branch_switch_is_matched_exactly(live):
     live.commit("team")
     live.git("team", "switch", "-c", "other")
@@ -74,7 +75,6 @@ def test_branch_switch_is_matched_exactly(live):
         wait_for(lambda links=links: live.links(live.claude) == {"deploy": "host/deploy", **links})
 
 
-@pytest.mark.slow
 def test_config_and_policy_are_followed(live):
     live.write(live.policy, '{"version": 1, "disabled": ["review"]}')
     until_linked(live, "review", None)
@@ -83,7 +83,6 @@ def test_config_and_policy_are_followed(live):
     assert len(live.events("config.reloaded")) == 1
 
 
-@pytest.mark.slow
 def test_config_that_is_a_symlink_is_followed_at_its_real_place(live):
     real = live.write("dotfiles/skilld.toml", live.config.read_text() + '[skills.review]\nagents = ["codex"]')
     os.replace(live.link("draft", real), live.config)
@@ -92,7 +91,6 @@ def test_config_that_is_a_symlink_is_followed_at_its_real_place(live):
     until_linked(live, "review", "team/review")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "damage"), [("config", "agents = ["), ("config", ""), ("policy", "{"), ("policy", None)]
 )
@@ -119,7 +117,6 @@ def still_hears(home, root="team"):
     wait_for(lambda: "edited" in home.links(home.claude))
 
 
-@pytest.mark.slow
 def test_root_that_is_renamed_and_returns(live):
     (live / "team").rename(live / "away")
     wait_for(lambda: live.events("problem.opened", code="root-unavailable"))
@@ -129,13 +126,11 @@ def test_root_that_is_renamed_and_returns(live):
     still_hears(live)
 
 
-@pytest.mark.slow
 def test_root_that_is_deleted_and_made_again_at_once(live):
     shutil.rmtree(live / "team")
     still_hears(live)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["team", "team/review"])
 def test_folder_that_is_unreadable_for_a_while(live, folder):
     (live / folder).chmod(0)
@@ -145,7 +140,6 @@ def test_folder_that_is_unreadable_for_a_while(live, folder):
     still_hears(live)
 
 
-@pytest.mark.slow
 def test_root_that_is_a_symlink_and_is_repointed(live):
     for number in "12":
         live.skill(f"disk{number}/on-{number}")
@@ -156,7 +150,6 @@ def test_root_that_is_a_symlink_and_is_repointed(live):
     still_hears(live, "disk2")
 
 
-@pytest.mark.slow
 def test_skill_that_is_a_symlink_made_after_the_start(live):
     live.link("team/linked", live.skill("elsewhere/linked"))
     until_linked(live, "linked", "team/linked")
@@ -165,14 +158,12 @@ def test_skill_that_is_a_symlink_made_after_the_start(live):
         until_linked(live, name, "team/linked")
 
 
-@pytest.mark.slow
 def test_optional_root_that_appears_later_deep_down(live):
     live.configure("host", more=live.settings + '[[roots]]\npath = "~/src/bot/skills"\noptional = true')
     wait_for(lambda: live.events("config.reloaded"))
     still_hears(live, "src/bot/skills")
 
 
-@pytest.mark.slow
 def test_link_war_ends_in_a_truce_that_a_sync_overrides(live):
     for _ in range(5):
         until_linked(live, "deploy", "host/deploy")
@@ -186,7 +177,6 @@ def test_link_war_ends_in_a_truce_that_a_sync_overrides(live):
     until_linked(live, "deploy", "host/deploy")
 
 
-@pytest.mark.slow
 def test_file_is_awaited_at_the_deepest_level_and_behind_permissions(live):
     (live / "team/1/2/3/4/deep").mkdir(parents=True)
     (live.skill("locked") / "SKILL.md").chmod(0)

@@ -75,6 +75,7 @@ def test_bad_config_ends_a_foreground_start_and_a_service_waits(library):
     wait_for(lambda: library.links(library.claude))
 
 
+@pytest.mark.slow
 def test_service_that_starts_on_a_bad_config_goes_by_the_last_good_one(synced):
     synced.config.write_text("agents = [")
     synced.skill("team/new")

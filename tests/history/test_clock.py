@@ -68,12 +68,14 @@ def kept(home):
     [[400], [100], [400, 400.5], [400, 0, 400], [400, 800], [-400, 0], [100, 200], [2, 4, 40, 80, 120]],
 )
 def test_a_jump_of_the_clock_erases_nothing(past, days):
+    before = kept(past)
     for number, day in enumerate(days):
-        before = kept(past)
         past.write("host/notes/text", f"Edit {number}.")
         past.sync(env=on_day(day))
         change(past, f"new-{number}", day)
-        assert before < kept(past)
+        after = kept(past)
+        assert before < after
+        before = after
 
 
 def test_a_jump_erases_nothing_when_the_state_does_not_know_the_clock(past):

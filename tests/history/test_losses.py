@@ -174,6 +174,7 @@ def test_undo_brings_the_warning_back(home, managed, lose, command, home_moves):
     assert codes(home.json("undo", "--yes")["sync"]) == open_codes(home) == ["skill-lost"]
 
 
+@pytest.mark.slow
 def test_a_fresh_copy_explains_a_folder_that_vanishes_and_not_one_that_is_emptied(home, managed):
     wait_for(lambda: time.time() - (managed / "SKILL.md").stat().st_ctime > 2.1)
     shutil.copytree(managed, home / "host/notes")

@@ -3,7 +3,18 @@
 import pytest
 
 from tests.support.home import codes, skill_text
+from tests.support.prepared import prepared
 from tests.support.versions import sql, versions
+
+
+@prepared
+def file(home):
+    """The SKILL.md of a skill that has three versions."""
+    home.configure("host")
+    for number in (1, 2, 3):
+        folder = home.skill("host/notes", description=f"Version {number}.")
+        home.run("sync")
+    return folder / "SKILL.md"
 
 
 @pytest.mark.parametrize(
@@ -19,11 +30,7 @@ from tests.support.versions import sql, versions
         "entries SET name = CAST('../' || name AS BLOB)",
     ],
 )
-def test_wrong_value_counts_as_damage_and_costs_only_its_version(home, change):
-    home.configure("host")
-    for number in (1, 2, 3):
-        file = home.skill("host/notes", description=f"Version {number}.") / "SKILL.md"
-        home.run("sync")
+def test_wrong_value_counts_as_damage_and_costs_only_its_version(home, file, change):
     sql(home, f"UPDATE {change} WHERE {'id' if change.startswith('versions') else 'version'} = 2")
     assert codes(home.json("history", code=1)) == ["history-damaged"]
     assert [each["id"] for each in versions(home)] == ["3", "1"]

@@ -12,9 +12,10 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from skilld.base.paths import locate
 from skilld.links.passes import locked_inputs, run_pass
@@ -195,13 +196,15 @@ class Machine(RuleBasedStateMachine):
         assert snapshot(self.home.path) == before
 
 
-TestPromises = Machine.TestCase
-TestPromises.settings = settings(
-    max_examples=15,
-    stateful_step_count=25,
-    derandomize=True,
-    database=None,
-    phases=[Phase.generate],  # shrinking a failure takes minutes, and the steps are printed without it
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
+@pytest.mark.parametrize("examples", [3, pytest.param(15, marks=pytest.mark.slow)])
+def test_nothing_is_lost_and_one_pass_is_enough_after_any_edits(examples):
+    chosen = settings(
+        max_examples=examples,
+        stateful_step_count=25,
+        derandomize=True,
+        database=None,
+        phases=[Phase.generate],  # shrinking a failure takes minutes, and the steps are printed without it
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(Machine, settings=chosen)

@@ -62,6 +62,7 @@ def test_agent_is_installed_again_restarted_and_removed(library, launchctl):
     assert not file.exists()
 
 
+@pytest.mark.slow
 def test_daemon_in_a_terminal_blocks_the_install(library, launchctl):
     daemon = library.daemon()
     with pytest.raises(SkilldError, match=str(daemon.pid)):

@@ -81,11 +81,15 @@ PIECES = st.sampled_from(
 )
 
 
-@settings(max_examples=500, derandomize=True, database=None, deadline=None)
-@given(st.lists(PIECES, max_size=30).map("".join).map(str.encode) | st.binary(max_size=60))
-def test_any_block_is_read_without_raising(block):
-    front = read_frontmatter(b"---\n" + block + b"\n---\n")
-    assert front.shape in (Shape.VALID, Shape.LOOSE)
+@pytest.mark.parametrize("examples", [100, pytest.param(500, marks=pytest.mark.slow)])
+def test_any_block_is_read_without_raising(examples):
+    @settings(max_examples=examples, derandomize=True, database=None, deadline=None)
+    @given(st.lists(PIECES, max_size=30).map("".join).map(str.encode) | st.binary(max_size=60))
+    def check(block):
+        front = read_frontmatter(b"---\n" + block + b"\n---\n")
+        assert front.shape in (Shape.VALID, Shape.LOOSE)
+
+    check()
 
 
 def test_comment_after_a_name_is_a_comment():

@@ -211,8 +211,14 @@ def test_undo_takes_back_a_restore_and_then_the_apply_with_its_adoption(slim):
 
 
 @prepared
-def applied(slim):
-    slim.run("slim", "apply", decide(slim, *PLACES), "--yes")
+def identifier(slim):
+    """The id of a plan for `PLACES`."""
+    return decide(slim, *PLACES)
+
+
+@prepared
+def applied(slim, identifier):
+    slim.run("slim", "apply", identifier, "--yes")
     return slim
 
 
@@ -294,8 +300,7 @@ def test_without_an_agent_it_is_not_verified(slim):
     assert (receipt["done"], len(receipt["notVerified"]), receipt["startupTokens"]["effect"]) == ([], 2, None)
 
 
-def test_settings_that_change_meanwhile_are_noted(slim):
-    identifier = decide(slim, *PLACES)
+def test_settings_that_change_meanwhile_are_noted(slim, identifier):
     settings = slim.write(".gemini/settings.json", "{}")
     slim.program("codex", f"""echo '{{"skills": {{"disabled": ["x"]}}}}' > {settings}""")
     receipt = slim.json("slim", "apply", identifier, "--yes")
@@ -305,8 +310,7 @@ def test_settings_that_change_meanwhile_are_noted(slim):
     )
 
 
-def test_new_audit_keeps_only_decisions_on_unchanged_skills(slim):
-    identifier = decide(slim, *PLACES)
+def test_new_audit_keeps_only_decisions_on_unchanged_skills(slim, identifier):
     slim.run("slim", "review", "--set", "review=global", "--complete")
     assert "review has changed" in slim.run("slim", "apply", identifier, "--yes", code=1).stderr
     slim.skill("team/deploy", description="Changed.")

@@ -54,6 +54,7 @@ def test_bad_input_and_a_missing_script_give_silence(hooked):
     assert hint(hooked, SLIDES) == ""
 
 
+@pytest.mark.slow
 def test_it_gives_up_on_a_file_that_never_answers(hooked):
     index_of(hooked).unlink()
     os.mkfifo(index_of(hooked))

@@ -5,6 +5,13 @@ import os
 
 import pytest
 
+from skilld.base.blocks import with_block
+from skilld.base.problems import SkilldError
+from skilld.workspace.agent_files import BLOCKS
+from skilld.workspace.checkout import Checkout
+from skilld.workspace.openclaw_jobs import jobs_of
+from skilld.workspace.scopes import Scope
+from skilld.workspace.skills import resolve
 from tests.support.home import codes, snapshot
 from tests.support.team import AGENTS, WORKSPACE, forced, job
 
@@ -41,15 +48,29 @@ BROKEN = [
 ]
 
 
-def test_broken_registry_names_its_line_and_leaves_the_last_good_wiring(team, home):
+def refusal(read, home, name, content, *more):
+    """The message with which the reader refuses a checkout that has this file."""
+    top = str(home.write(f"team/{name}", content).parent)
+    with pytest.raises(SkilldError) as raised:
+        read(Checkout(top), [Scope("global", top)], *more)
+    return raised.value.problem.message
+
+
+@pytest.mark.parametrize(("content", "line", "words"), BROKEN, ids=[words for _, _, words in BROKEN])
+def test_broken_registry_names_its_line(home, content, line, words):
+    message = refusal(resolve, home, "skills.json", content, ["me"], "claude")
+    assert message.startswith(f"~/team/skills.json:{line}: ")
+    assert words in message
+
+
+def test_broken_registry_leaves_the_last_good_wiring(team, home):
     for agent in AGENTS:
         team.connect(agent)
     wiring = [(team.links(agent), team.context(agent)) for agent in AGENTS]
-    for content, line, words in BROKEN:
+    for content, place in [("", ":1: "), (registry(forced("a", owner="\ud800")), ":3: ")]:
         team.write("people/me/skills.json", content)
         [problem] = home.sync(code=1)["problems"]
-        assert problem["message"].startswith(f"~/team/people/me/skills.json:{line}: ")
-        assert words in problem["message"]
+        assert problem["message"].startswith(f"~/team/people/me/skills.json{place}")
         assert [(team.links(agent), team.context(agent)) for agent in AGENTS] == wiring
     assert codes(team.relink(code=1)) == ["bad-file"]
     team.write("people/me/skills.json", "\ufeff{}\r\n")
@@ -136,11 +157,18 @@ BEGIN, END = "<!-- BEGIN exobrain -->\n", "<!-- END exobrain -->\n"
     ("content", "line"),
     [(f"a\n{BEGIN}b\n", 2), (f"{END}{BEGIN}", 1), (f"{BEGIN}\n{BEGIN}{END}", 3), (f"{BEGIN}{END}" * 2, 3)],
 )
-def test_broken_block_names_its_line_and_stays(team, home, content, line):
+@pytest.mark.parametrize("text", ["new\n", None])
+def test_broken_block_names_its_line(home, content, line, text):
+    with pytest.raises(SkilldError, match=f"USER.md:{line}: "):
+        with_block(str(home / "USER.md"), content.encode(), BLOCKS["USER.md"], text)
+
+
+def test_broken_block_stays(team, home):
     team.connect("openclaw")
+    content = f"a\n{BEGIN}b\n"
     file = home.write(f"{WORKSPACE}/USER.md", content)
     team.declare("", forced("later"))
-    assert f"USER.md:{line}: " in home.run("sync", code=1).stderr
+    assert "USER.md:2: " in home.run("sync", code=1).stderr
     assert "later" not in team.links("openclaw")
     team.run("disconnect", code=1)
     assert file.read_text() == content
@@ -161,11 +189,21 @@ def test_broken_block_names_its_line_and_stays(team, home, content, line):
         (job("b", delivery={"mode": "announce"}), "`channel`"),
     ],
 )
-def test_broken_jobs_name_their_line_and_the_rest_is_wired(team, openclaw, bad, words):
-    team.write("crons.json", f'{{"jobs": [{json.dumps(job("first"))},\n{json.dumps(bad)}]}}')
+def test_broken_job_names_its_line(home, bad, words):
+    message = refusal(jobs_of, home, "crons.json", jobs_with(bad))
+    assert message.startswith("~/team/crons.json:2: ")
+    assert words in message
+
+
+def jobs_with(second):
+    return f'{{"jobs": [{json.dumps(job("first"))},\n{json.dumps(second)}]}}'
+
+
+def test_broken_job_holds_back_all_jobs_and_the_rest_is_wired(team, openclaw):
+    team.write("crons.json", jobs_with(job("b", schedule={"every": "soon"})))
     [problem] = team.connect("openclaw", code=1)["problems"]
     assert problem["message"].startswith("~/team/crons.json:2: ")
-    assert words in problem["message"]
+    assert "like 30s" in problem["message"]
     assert openclaw.calls("cron") == []
     assert "review" in team.links("openclaw")
 

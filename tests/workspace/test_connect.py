@@ -12,6 +12,16 @@ from tests.support.team import AGENTS, FOLDERS, ME, WORKSPACE, forced
 
 
 @prepared
+def with_claude(team):
+    team.connect("claude")
+
+
+@prepared
+def with_codex(team):
+    team.connect("codex")
+
+
+@prepared
 def all_connected(team):
     for agent in AGENTS:
         assert codes(team.connect(agent)) == []
@@ -66,8 +76,7 @@ def test_context_goes_from_shallow_to_deep_and_ends_with_the_indexes(team):
     assert sorted(parts, key=context.index) == parts
 
 
-def test_a_context_that_codex_would_cut_short_starts_by_saying_where_the_rest_is(team, home):
-    team.connect("codex")
+def test_a_context_that_codex_would_cut_short_starts_by_saying_where_the_rest_is(team, home, with_codex):
     assert "read the rest" not in team.context("codex")
     team.write("AGENTS.md", "long " * 7000)
     home.sync()
@@ -84,8 +93,7 @@ def test_claude_imports_the_live_files_and_the_root_file_only_once(team):
     assert imports == ["@../groups/a\\ b/AGENTS.md"]
 
 
-def test_index_without_rows_is_removed_with_its_import(team, home):
-    team.connect("claude")
+def test_index_without_rows_is_removed_with_its_import(team, home, with_claude):
     shutil.rmtree(team / "tools")
     assert {each["path"] for each in home.sync()["files"]} == {
         str(team / ".claude/tools-index.md"),
@@ -120,9 +128,7 @@ def test_disconnect_leaves_everything_as_it_was(team, home, agent):
     assert home.json("workspace", "list")["workspaces"] == []
 
 
-def test_disconnecting_one_agent_keeps_the_other_and_the_hooks(team):
-    team.connect("claude")
-    team.connect("codex")
+def test_disconnecting_one_agent_keeps_the_other_and_the_hooks(team, with_claude, with_codex):
     team.run("disconnect", "codex")
     assert json.loads((team / ".exobrain.json").read_text())["agents"] == ["claude"]
     assert "review" in team.links("claude")
@@ -158,10 +164,10 @@ def test_markers_that_came_with_the_clone_connect_nothing(team, openclaw):
 @pytest.mark.parametrize(
     "kind", ["hand-written", "edited", "tracked", "tracked and deleted", "link", "folder"]
 )
-def test_somebody_elses_file_is_a_conflict_and_stays(team, home, kind):
+def test_somebody_elses_file_is_a_conflict_and_stays(team, home, kind, request):
     path = team / "AGENTS.override.md"
     if kind in ("edited", "tracked", "tracked and deleted"):
-        team.connect("codex")
+        request.getfixturevalue("with_codex")
     if kind.startswith("tracked"):
         team.git("add", "--force", path)
     {
@@ -221,8 +227,7 @@ def test_vanished_checkout_is_never_made_again_and_holds_openclaws_links(team, h
 
 
 @pytest.mark.parametrize("how", [shutil.move, lambda old, new: shutil.copytree(old, new, symlinks=True)])
-def test_moved_or_copied_checkout_gets_links_to_itself(team, home, how):
-    team.connect("claude")
+def test_moved_or_copied_checkout_gets_links_to_itself(team, home, with_claude, how):
     how(team.top, home / "other")
     assert codes(home.json("connect", "--relink", cwd=home / "other")) == []
     assert home.links("other/.claude/skills")["review"] == "other/skills/review"
@@ -230,8 +235,7 @@ def test_moved_or_copied_checkout_gets_links_to_itself(team, home, how):
 
 @pytest.mark.parametrize("name", ["workspaces.json", "binding.json", "ledger.json"])
 @pytest.mark.parametrize("content", [None, '{"version": 1, "conn'])
-def test_lost_state_harms_no_wiring(team, home, name, content):
-    team.connect("codex")
+def test_lost_state_harms_no_wiring(team, home, with_codex, name, content):
     (home.state / name).unlink() if content is None else (home.state / name).write_text(content)
     assert home.sync()["changes"] == []
     team.declare("people/me", {"name": "review", "from": "global", "tier": "off"})
@@ -284,8 +288,7 @@ def test_a_placed_skill_shares_the_folder_with_the_checkouts(team, home):
     assert os.path.isdir(home / FOLDERS["claude"])
 
 
-def test_eject_takes_the_hooks_and_leaves_the_wiring(team, home):
-    team.connect("claude")
+def test_eject_takes_the_hooks_and_leaves_the_wiring(team, home, with_claude):
     home.run("eject", "--yes")
     assert not (team / ".git/hooks/post-merge").exists()
     assert "review" in team.links("claude")

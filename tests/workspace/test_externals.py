@@ -83,9 +83,7 @@ def test_one_for_another_agent_is_left_out(team, source):
 
 
 @pytest.mark.parametrize("change", [{"ref": "nothing"}, {"path": "elsewhere"}, {"ref": "--upload-pack=x"}])
-def test_failed_fetch_keeps_the_copy_and_the_rest_goes_on(team, source, change):
-    source()
-    team.connect("claude")
+def test_failed_fetch_keeps_the_copy_and_the_rest_goes_on(team, source, fetched, change):
     source(**change)
     team.declare("", forced("later"))
     assert "relink-due" in codes(report := team.relink())
@@ -94,9 +92,7 @@ def test_failed_fetch_keeps_the_copy_and_the_rest_goes_on(team, source, change):
     assert "later" in team.links("claude")
 
 
-def test_edited_or_hand_made_folder_stays(team, home, source):
-    source()
-    team.connect("claude")
+def test_edited_or_hand_made_folder_stays(team, home, source, fetched):
     notes = team.write(".claude/skills/pdf.vendor/notes.md", "mine")
     mine = home.skill(team / ".agents/skills/pdf.vendor")
     source(ref="v2")

@@ -3,8 +3,6 @@
 import json
 import socket
 
-import pytest
-
 from tests.support.home import codes
 from tests.support.team import ME, forced
 from tests.support.terminal import on_terminal
@@ -52,21 +50,18 @@ def test_without_a_terminal_one_is_a_guest_and_is_asked_later(team):
     assert not (team / ".exobrain.json").exists()
 
 
-@pytest.mark.parametrize(
-    ("flags", "words"),
-    [
+def test_flags_that_name_nothing_create_nothing(team):
+    before = team.files()
+    for flags, words in [
         (("--handle", "teamate"), "Did you mean teammate?"),
         (("--scope", "../origin"), "is not a scope"),
         (("--scope", "people"), "is not a scope"),
         (("--host", "laptop"), "--handle"),
         (("--relink", "--guest"), "never changes"),
         (("--configure",), "needs a terminal"),
-    ],
-)
-def test_flags_that_name_nothing_create_nothing(team, flags, words):
-    before = team.files()
-    assert words in team.run("connect", "claude", *flags, code=2).stderr
-    assert team.files() == before
+    ]:
+        assert words in team.run("connect", "claude", *flags, code=2).stderr
+        assert team.files() == before, flags
 
 
 def test_a_person_wins_a_tie_and_a_host_must_be_theirs(team):

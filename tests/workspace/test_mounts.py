@@ -67,8 +67,12 @@ def test_a_folder_that_another_checkout_has_too_stays_indexed(team, home, mount,
     assert indexed == {str(home / "second/knowledge"), str(home / "mine/knowledge/laws")}
 
 
-def test_sync_fast_forwards(team, home, mount):
+@prepared
+def enabled(team, mount):
     team.run("workspace", "mounts", "enable", "book")
+
+
+def test_sync_fast_forwards(team, home, mount, enabled):
     home.write("handbook/knowledge/travel/README.md", "")
     home.commit("handbook")
     assert "fast-forwarded by 1 commit" in team.run("workspace", "mounts", "sync").stdout
@@ -76,8 +80,7 @@ def test_sync_fast_forwards(team, home, mount):
 
 
 @pytest.mark.parametrize("fault", ["uncommitted", "default branch", "lacks", "not a checkout of"])
-def test_sync_leaves_anything_but_a_clean_default_branch(team, home, mount, fault):
-    team.run("workspace", "mounts", "enable", "book")
+def test_sync_leaves_anything_but_a_clean_default_branch(team, home, mount, enabled, fault):
     {
         "uncommitted": lambda: (mount / "AGENTS.md").write_text("mine"),
         "default branch": lambda: home.git(mount, "switch", "-c", "mine"),

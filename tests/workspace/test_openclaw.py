@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from skilld.base.blocks import with_block
+from skilld.workspace.agent_files import BLOCKS
 from tests.support.home import codes
 from tests.support.team import ME, WORKSPACE, forced, job
 
@@ -20,7 +22,18 @@ from tests.support.team import ME, WORKSPACE, forced, job
         b"a <!-- END exobrain --> b\n",
     ],
 )
-def test_text_outside_the_markers_stays_byte_for_byte(team, home, mine):
+def test_text_outside_the_markers_stays_byte_for_byte(mine):
+    content = mine
+    for text in ("first\n", "changed\n"):
+        quoting = f"{text}<!-- END exobrain -->\n<!-- BEGIN exobrain -->\n"
+        content = with_block("USER.md", content, BLOCKS["USER.md"], quoting)
+        assert content.startswith(mine)
+        assert text.encode() in content
+    assert with_block("USER.md", content, BLOCKS["USER.md"], None) == mine
+
+
+@pytest.mark.parametrize("mine", [b"", b"\xef\xbb\xbfcrlf\r\n\xff latin, no line end"])
+def test_users_file_keeps_its_bytes_and_its_mode_from_connect_to_disconnect(team, home, mine):
     team.write("people/me/AGENTS.md", "Our markers:\n<!-- END exobrain -->\n<!-- BEGIN exobrain -->\n")
     file = home.write(f"{WORKSPACE}/USER.md", mine)
     file.chmod(0o640)

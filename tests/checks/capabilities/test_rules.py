@@ -429,14 +429,20 @@ FRAGMENTS = [
 ]
 
 
-@seed(1)
-@settings(max_examples=300, deadline=None, database=None)
-@given(st.lists(st.sampled_from(FRAGMENTS)).map("".join))
-def test_any_text_gives_lines_that_exist_and_gains_nothing_over_itself(text):
-    skill = files({"SKILL.md": f"---\n{text}\n---\n{text}", ".mcp.json": text, "agents/openai.yaml": text})
-    most = 2 * (text.count("\n") + text.count("\r")) + 4
-    assert all(1 <= each.line <= most for each in capabilities_of(skill))
-    assert gains(skill, {name: file._replace(digest=str) for name, file in skill.items()}) == []
+@pytest.mark.parametrize("examples", [50, pytest.param(300, marks=pytest.mark.slow)])
+def test_any_text_gives_lines_that_exist_and_gains_nothing_over_itself(examples):
+    @seed(1)
+    @settings(max_examples=examples, deadline=None, database=None)
+    @given(st.lists(st.sampled_from(FRAGMENTS)).map("".join))
+    def check(text):
+        skill = files(
+            {"SKILL.md": f"---\n{text}\n---\n{text}", ".mcp.json": text, "agents/openai.yaml": text}
+        )
+        most = 2 * (text.count("\n") + text.count("\r")) + 4
+        assert all(1 <= each.line <= most for each in capabilities_of(skill))
+        assert gains(skill, {name: file._replace(digest=str) for name, file in skill.items()}) == []
+
+    check()
 
 
 def test_pattern_of_every_secret_store_compiles():

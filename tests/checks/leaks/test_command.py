@@ -125,7 +125,12 @@ def test_patterns_and_secrets_are_never_repeated(shared):
 
 
 @pytest.mark.parametrize(
-    ("content", "words"), [("fine\nzor(vath\n", "line 2"), (None, "cannot be read"), ("(z|zz)+$\n", "line 1")]
+    ("content", "words"),
+    [
+        ("fine\nzor(vath\n", "line 2"),
+        (None, "cannot be read"),
+        pytest.param("(z|zz)+$\n", "line 1", marks=pytest.mark.slow),
+    ],
 )
 def test_bad_missing_or_slow_patterns_are_never_a_pass(shared, content, words):
     shared.configure("host", "team shared = true", more=PATTERNS)

@@ -188,10 +188,14 @@ groups = st.recursive(
 )
 
 
-@settings(max_examples=400, derandomize=True, database=None, deadline=None)
-@given(st.lists(sequences(groups) | anchors, min_size=1, max_size=3).map("".join))
-def test_generated_pattern_matches_the_lines_that_grep_does(pattern):
-    try:
-        assert by_skilld(pattern) == by_grep(pattern)
-    except (TimeoutError, subprocess.TimeoutExpired):  # repeats in repeats can stall either side
-        reject()
+@pytest.mark.parametrize("examples", [40, pytest.param(400, marks=pytest.mark.slow)])
+def test_generated_pattern_matches_the_lines_that_grep_does(examples):
+    @settings(max_examples=examples, derandomize=True, database=None, deadline=None)
+    @given(st.lists(sequences(groups) | anchors, min_size=1, max_size=3).map("".join))
+    def compare(pattern):
+        try:
+            assert by_skilld(pattern) == by_grep(pattern)
+        except (TimeoutError, subprocess.TimeoutExpired):  # repeats in repeats can stall either side
+            reject()
+
+    compare()
