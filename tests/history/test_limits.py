@@ -2,9 +2,13 @@
 
 import os
 import shutil
+from unittest import mock
 
 import pytest
 
+from skilld.base.paths import locate
+from skilld.history import recording
+from skilld.links.store import Store
 from tests.support.home import codes, snapshot
 from tests.support.versions import let_time_pass, on_day, sql, stay_up, versions
 
@@ -17,7 +21,9 @@ def edit(home, name, size=20):
 
 
 def maintain(home):
-    home.run("history", "--for-daemon", "timer")
+    """Do what the daemon's timed command does, without its wait for the last edit to settle."""
+    with mock.patch.object(recording, "SETTLE", 0):
+        recording.record_for_daemon(Store(locate()), maintain=True)
     return [int(each["id"]) for each in versions(home)]
 
 
@@ -34,7 +40,8 @@ def test_old_versions_thin_out_and_the_one_that_stood_longest_stays(home, notes)
             number,
         )
     let_time_pass(home, 0)
-    assert maintain(home) == [4, 2]
+    home.run("history", "--for-daemon", "timer")
+    assert [each["id"] for each in versions(home)] == ["4", "2"]
     let_time_pass(home, 81 * DAY)
     assert maintain(home) == [4]
 
