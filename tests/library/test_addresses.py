@@ -3,7 +3,8 @@
 import pytest
 
 from skilld.base.problems import SkilldError
-from skilld.library.fetching.address import parse_address
+from skilld.library.fetching.address import Address, parse_address
+from skilld.skills.lock_file import Origin
 from tests.support.installs import installed, locked
 
 
@@ -36,18 +37,33 @@ def test_an_address_without_a_host_is_explained(home, text):
 
 
 @pytest.mark.parametrize(
+    ("pasted", "meaning"),
+    [
+        (
+            "https://github.com/acme/skills/blob/fix%2Ftypo/skills/pdf/SKILL.md?plain=1#L3",
+            {"ref_and_path": "fix/typo/skills/pdf/SKILL.md"},
+        ),
+        (
+            "https://raw.githubusercontent.com/acme/skills/refs/heads/main/skills/pdf/SKILL.md",
+            {"ref_and_path": "main/skills/pdf/SKILL.md"},
+        ),
+        ("https://github.com/acme/skills?tab=readme-ov-file#installation", {"ref_or_anchor": "installation"}),
+        ("https://github.com/acme/skills.git#readme", {"ref_or_anchor": "readme"}),
+        ("github.com/acme/skills/issues", {}),
+        ("https://skills.sh/acme/skills/pdf", {"skill": "pdf"}),
+    ],
+)
+def test_what_a_pasted_address_means(home, pasted, meaning):
+    assert parse_address(pasted) == Address(Origin("git", "https://github.com/acme/skills.git"), **meaning)
+
+
+@pytest.mark.parametrize(
     ("pasted", "ref"),
     [
         ("https://github.com/acme/skills/tree/fix/typo/skills/pdf", "fix/typo"),
-        ("https://github.com/acme/skills/blob/fix%2Ftypo/skills/pdf/SKILL.md?plain=1#L3", "fix/typo"),
         ("https://github.com/acme/skills/blob/main/skills/pdf/scripts/fill", "main"),
-        ("https://raw.githubusercontent.com/acme/skills/refs/heads/main/skills/pdf/SKILL.md", "main"),
-        ("https://github.com/acme/skills?tab=readme-ov-file#installation pdf", None),
         ("https://www.github.com/acme/skills#readme pdf", None),
         ("https://github.com/acme/skills#fix/typo pdf", "fix/typo"),
-        ("github.com/acme/skills/issues pdf", None),
-        ("https://skills.sh/acme/skills/pdf", None),
-        ("https://github.com/acme/skills.git#readme pdf", None),
         ("https://github.com/acme/skills/blame/main/skills/pdf/SKILL.md", "main"),
         ("acme/skills/skills/pdf/SKILL.md", None),
         ("acme/skills@pdf", None),

@@ -170,6 +170,7 @@ def test_init_takes_no_for_an_answer(home):
     assert (home.links(home.claude), list(home.managed.iterdir())) == ({}, [])
 
 
+@pytest.mark.slow
 def test_after_eject_skillds_folders_can_go(library):
     need(systemd_sandbox.usable(), "root and systemd, for a sandboxed user manager")
     library.write(library.skill(library.managed / "group/mine") / "run.sh", "#!/bin/sh").chmod(0o755)

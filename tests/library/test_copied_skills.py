@@ -22,44 +22,66 @@ def mine(text):
     return text.replace("Step 1", "Mine 1")
 
 
+def named(text, name):
+    return text.replace("pdf", name)
+
+
+def publish_three_versions(home, *names):
+    """The second version is the tag v2, and ~/copies has a copy of it."""
+    home.link(home.repo / "skills/pdf/README.md", "SKILL.md")
+    for name in set(names) - {"pdf"}:
+        shutil.copytree(home.repo / "skills/pdf", home.repo / "skills" / name, symlinks=True)
+    for number, text in enumerate((OLDEST, COPIED, LATEST), 1):
+        for name in names:
+            home.write(home.repo / f"skills/{name}/SKILL.md", named(text, name))
+            home.write(home.repo / f"skills/{name}/metadata.json", f'{{"version": {number}}}')
+        home.commit(home.repo)
+        if text == COPIED:
+            home.git(home.repo, "tag", "v2")
+            ids = home.git(home.repo, "rev-parse", *(f"v2:skills/{name}" for name in names)).stdout.split()
+            home.folder_ids = dict(zip(names, ids, strict=True))
+            shutil.copytree(home.repo / "skills", home / "copies", symlinks=True)
+    return home
+
+
 @prepared
 def source(upstream):
-    """pdf has three versions. The second is the tag v2, and ~/copy is a copy of it."""
-    folder = upstream.repo / "skills/pdf"
-    for number, text in enumerate((OLDEST, COPIED, LATEST), 1):
-        upstream.write(folder / "SKILL.md", text)
-        upstream.write(folder / "metadata.json", f'{{"version": {number}}}')
-        upstream.commit(upstream.repo)
-        if text == COPIED:
-            upstream.git(upstream.repo, "tag", "v2")
-            upstream.folder_id = upstream.git(upstream.repo, "rev-parse", "v2:skills/pdf").stdout.strip()
-            shutil.copytree(folder, upstream / "copy", symlinks=True)
-    return upstream
+    return publish_three_versions(upstream, "pdf")
 
 
-def copy_to(home, folder, text):
-    shutil.copytree(home / "copy", home / folder / "pdf", symlinks=True)
-    return home.write(home / folder / "pdf/SKILL.md", text)
+@prepared
+def several(upstream):
+    """The skills a to d are like pdf, so that one command serves several cases."""
+    return publish_three_versions(upstream, *"abcd")
 
 
-def is_as_published(home):
-    return snapshot(home.managed / "pdf") == snapshot(home.repo / "skills/pdf")
+def copy_to(home, folder, text, name="pdf"):
+    shutil.copytree(home / "copies" / name, home / folder / name, symlinks=True)
+    return home.write(home / folder / name / "SKILL.md", named(text, name))
 
 
-@pytest.mark.parametrize(
-    ("text", "result"),
-    [(COPIED, LATEST), (mine(COPIED), mine(LATEST)), (mine(LATEST), mine(LATEST))],
-    ids=["older", "older and edited", "edited"],
-)
-def test_install_over_a_copy_keeps_its_edits_and_can_be_undone(source, text, result):
-    file = copy_to(source, source.managed, text)
-    before = snapshot(file.parent)
-    source.run("install", "acme/skills", "pdf", "--yes")
-    assert file.read_text() == result
-    [row] = source.json("outdated")["skills"]
-    assert (row["state"], row["modified"]) == ("current", result != LATEST)
-    source.run("undo", "--yes")
-    assert (snapshot(file.parent), source.json("show", "pdf")["origin"]) == (before, None)
+def is_as_published(home, name):
+    return snapshot(home.managed / name) == snapshot(home.repo / "skills" / name)
+
+
+def modified(report):
+    return {each["name"]: each["modified"] for each in report["skills"]}
+
+
+def test_install_over_a_copy_keeps_its_edits_and_can_be_undone(several):
+    texts = {"a": COPIED, "b": mine(COPIED), "c": mine(LATEST)}
+    results = {"a": LATEST, "b": mine(LATEST), "c": mine(LATEST)}
+    files = {name: copy_to(several, several.managed, text, name) for name, text in texts.items()}
+    before = {name: snapshot(file.parent) for name, file in files.items()}
+    several.run("install", "acme/skills", *texts, "--yes")
+    for name, file in files.items():
+        assert file.read_text() == named(results[name], name)
+    report = several.json("outdated")
+    assert [each["state"] for each in report["skills"]] == ["current"] * 3
+    assert modified(report) == {"a": False, "b": True, "c": True}
+    several.run("undo", "--yes")
+    for name, file in files.items():
+        assert (snapshot(file.parent), several.json("show", name)["origin"]) == (before[name], None)
 
 
 @pytest.mark.parametrize("server", ["filters", "no single files", "dumb"])
@@ -144,42 +166,50 @@ def as_gh_writes(text, more=""):
     return f"---\ndescription: Fills forms.\nmetadata:\n{noted}name: pdf\nversion: 1\n---\n{body}"
 
 
-def installed_by_gh(home, text, more="", **record):
-    folder = copy_to(home, home.common, as_gh_writes(text, more)).parent
+def installed_by_gh(home, name, text, more=""):
+    folder = copy_to(home, home.common, as_gh_writes(text, more), name).parent
     (folder / "scripts/fill").chmod(0o644)
     (folder / "README.md").unlink()
     home.write(folder / "README.md", "SKILL.md")
-    if record:
-        record |= {"source": "acme/skills", "sourceType": "github", "skillPath": "skills/pdf/SKILL.md"}
-        home.write(".agents/.skill-lock.json", json.dumps({"version": 3, "skills": {"pdf": record}}))
-    return home.run("adopt", "pdf", "--yes").stdout
 
 
-@pytest.mark.parametrize("noted_in", ["the lock file", "the frontmatter"])
-def test_a_pin_of_gh_holds_until_the_user_asks_for_more(source, noted_in):
-    if noted_in == "the lock file":
-        said = installed_by_gh(source, COPIED, pinnedRef="v2", skillFolderHash=source.folder_id)
-    else:
-        said = installed_by_gh(source, COPIED, "    github-pinned: v2\n")
-    assert "stays pinned at v2" in said
-    before = snapshot(source.managed)
-    assert "pinned" in source.run("update", "--yes").stdout
-    assert (snapshot(source.managed), locked(source)["pdf"]["ref"]) == (before, "v2")
-    source.run("install", "acme/skills", "pdf", "--yes")
-    assert is_as_published(source)
+def write_lock_file_of_npm_skills(home, **records):
+    for name, record in records.items():
+        record |= {"source": "acme/skills", "sourceType": "github", "skillPath": f"skills/{name}/SKILL.md"}
+    home.write(".agents/.skill-lock.json", json.dumps({"version": 3, "skills": records}))
 
 
-@pytest.mark.parametrize("edited", [False, True])
-@pytest.mark.parametrize("ref", ["main", "stable"])
-def test_what_gh_has_rewritten_is_no_edit(source, edited, ref):
-    source.git(source.repo, "branch", "stable", "v2")
-    edit = mine if edited else str
-    noted = f"    github-ref: refs/heads/{ref}\n    github-tree-sha: {source.folder_id}\n"
-    installed_by_gh(source, edit(COPIED), noted)
-    assert source.json("outdated", code=int(ref == "main"))["skills"][0]["modified"] is edited
-    source.run("update", "--yes")
-    assert (source.managed / "pdf/SKILL.md").read_text() == edit(LATEST if ref == "main" else COPIED)
-    assert source.json("show", "pdf")["modified"] is edited
+def test_a_pin_of_gh_holds_until_the_user_asks_for_more(several):
+    """The pin of a is noted in the lock file, and that of b in the frontmatter."""
+    installed_by_gh(several, "a", COPIED)
+    write_lock_file_of_npm_skills(several, a={"pinnedRef": "v2", "skillFolderHash": several.folder_ids["a"]})
+    installed_by_gh(several, "b", COPIED, "    github-pinned: v2\n")
+    assert several.run("adopt", "a", "b", "--yes").stdout.count("stays pinned at v2") == 2
+    before = snapshot(several.managed)
+    assert "pinned" in several.run("update", "--yes").stdout
+    assert (snapshot(several.managed), [locked(several)[name]["ref"] for name in "ab"]) == (
+        before,
+        ["v2", "v2"],
+    )
+    several.run("install", "acme/skills", "a", "b", "--yes")
+    assert [is_as_published(several, name) for name in "ab"] == [True, True]
+
+
+def test_what_gh_has_rewritten_is_no_edit(several):
+    several.git(several.repo, "branch", "stable", "v2")
+    cases = {"a": ("main", str), "b": ("main", mine), "c": ("stable", str), "d": ("stable", mine)}
+    for name, (ref, edit) in cases.items():
+        noted = f"    github-ref: refs/heads/{ref}\n    github-tree-sha: {several.folder_ids[name]}\n"
+        installed_by_gh(several, name, edit(COPIED), noted)
+    several.run("adopt", *cases, "--yes")
+    report = several.json("outdated", code=1)
+    assert [each["state"] for each in report["skills"]] == ["outdated", "outdated", "current", "current"]
+    assert modified(report) == {"a": False, "b": True, "c": False, "d": True}
+    several.run("update", "--yes")
+    for name, (ref, edit) in cases.items():
+        text = edit(LATEST if ref == "main" else COPIED)
+        assert (several.managed / name / "SKILL.md").read_text() == named(text, name)
+        assert several.json("show", name)["modified"] is (edit is mine)
 
 
 @pytest.mark.parametrize(
@@ -212,20 +242,21 @@ def test_the_layout_of_gh_is_taken_back_field_by_field(original, rewritten, resu
     assert found.decode() == f"---\n{result or original}---\n\nBody\n"
 
 
-@pytest.mark.parametrize("has_id", [True, False])
-@pytest.mark.parametrize("has_update", [True, False])
-def test_what_npm_skills_leaves_out_is_no_edit(source, has_id, has_update):
-    folder = shutil.copytree(source / "copy", source.common / "pdf")  # it follows links
-    (folder / "metadata.json").unlink()
-    record = {"source": "acme/skills", "sourceType": "github", "skillPath": "skills/pdf/SKILL.md"}
-    record["skillFolderHash"] = source.folder_id if has_id else ""
-    source.write(".agents/.skill-lock.json", json.dumps({"version": 3, "skills": {"pdf": record}}))
-    if not has_update:
-        source.git(source.repo, "reset", "--hard", "v2")
-    source.run("adopt", "pdf", "--yes")
-    assert source.json("outdated", code=int(has_update))["skills"][0]["modified"] is False
-    source.run("update", "--yes")
-    assert is_as_published(source)
+def test_what_npm_skills_leaves_out_is_no_edit(several):
+    """The skills a and b have an update, and the records of a and c have the folder's id."""
+    for name in "abcd":
+        folder = shutil.copytree(several / "copies" / name, several.common / name)  # it follows links
+        (folder / "metadata.json").unlink()
+    records = {name: {"skillFolderHash": several.folder_ids[name] if name in "ac" else ""} for name in "abcd"}
+    write_lock_file_of_npm_skills(several, **records)
+    several.git(several.repo, "checkout", "v2", "--", "skills/c", "skills/d")
+    several.git(several.repo, "commit", "--amend", "--no-edit")
+    several.run("adopt", *records, "--yes")
+    report = several.json("outdated", code=1)
+    assert [each["state"] for each in report["skills"]] == ["outdated", "outdated", "current", "current"]
+    assert modified(report) == dict.fromkeys("abcd", False)
+    several.run("update", "--yes")
+    assert [is_as_published(several, name) for name in "abcd"] == [True] * 4
 
 
 NAMELESS = "---\ndescription: Does a thing.\n---\n" + STEPS

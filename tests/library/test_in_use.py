@@ -63,17 +63,18 @@ def test_other_commands_say_so_before_the_yes_and_then_go_ahead(pending, command
     assert pending.json(*command.split(), "--yes")["changed"]
 
 
-@pytest.mark.parametrize("way", WAYS)
-def test_automatic_adoption_leaves_a_skill_that_is_in_use_for_next_time(home, way):
+def test_automatic_adoption_leaves_a_skill_that_is_in_use_for_next_time(home):
     home.configure(more='[library]\nadopt = "auto"\nquiet = "100ms"')
-    for name in ("busy", "idle"):
+    busy = {way.replace(" ", "-"): start for way, start in WAYS.items()}
+    for name in (*busy, "idle"):
         home.write(home.skill(f".claude/skills/{name}") / "notes/log.md", "So far.\n")
-    worker = WAYS[way](home, home.claude / "busy")
+    workers = [start(home, home.claude / name) for name, start in busy.items()]
     home.run("adopt", "--for-daemon", "change")
     assert list(home.links(home.claude)) == ["idle"]
-    stop(worker)
+    for worker in workers:
+        stop(worker)
     home.run("adopt", "--for-daemon", "timer")
-    assert sorted(home.links(home.claude)) == ["busy", "idle"]
+    assert set(home.links(home.claude)) == {*busy, "idle"}
 
 
 def test_slimming_neither_adopts_nor_deletes_a_skill_that_is_in_use(home):

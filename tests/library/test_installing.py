@@ -22,6 +22,7 @@ GOOD = ("pack/good/SKILL.md", skill_text("good"))
 
 def test_install_shows_files_scripts_and_lint_then_records_the_origin(upstream):
     upstream.write(upstream.repo / "skills/pdf/SKILL.md", skill_text("pdf", "Use when: asked"))
+    upstream.link(upstream.repo / "skills/pdf/README.md", "SKILL.md")
     commit = upstream.commit(upstream.repo)
     assert "pdf, notes" in upstream.run("install", "acme/skills", "--yes", code=1).stderr.replace(
         " and ", ", "
@@ -129,7 +130,7 @@ def test_search_pages_through_catalogs_and_install_takes_their_names(upstream, m
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
-        ("stall", "timed out"),
+        pytest.param("stall", "timed out", marks=pytest.mark.slow),
         ("500", "500"),
         ("html", "JSON"),
         ("cut", "could not be read"),
@@ -148,6 +149,7 @@ def test_server_that_fails_installs_nothing(home, market, fault, words):
     assert not home.managed.exists()
 
 
+@pytest.mark.slow
 def test_git_server_that_stalls_times_out(home, market):
     market.fault = "stall"
     assert (
@@ -190,9 +192,12 @@ UNSAFE = {
     ),
     "no archive": lambda _: b"Plain text.",
 }
+HUGE = ("too many", "too large")
 
 
-@pytest.mark.parametrize("case", UNSAFE)
+@pytest.mark.parametrize(
+    "case", [pytest.param(each, marks=pytest.mark.slow) if each in HUGE else each for each in UNSAFE]
+)
 def test_unsafe_archive_is_refused_whole(home, case):
     home.write("pack.tgz", UNSAFE[case](str(home / "out")))
     before = snapshot(home.top)

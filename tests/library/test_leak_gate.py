@@ -13,17 +13,20 @@ from skilld.journal.steps import Step
 from skilld.links.store import Store
 from skilld.operations.committing import commit
 from skilld.operations.operation import Operation
+from skilld.skills.private_files import private_files, topmost
 from tests.support.home import codes, skill_text, snapshot
 from tests.support.market import tar_of
+from tests.support.prepared import prepared
 from tests.support.secrets import OTHER_TOKEN, PLAIN, TOKEN, UNSHAPED, holders
 
 LEAKY = skill_text("a") + f"Use {TOKEN} to sign in.\n"
 
 
-@pytest.fixture
+@prepared
 def shared(home):
     """The managed root and `team` are shared, `mine` is not, and `shop` is a project."""
     home.configure("dotfiles managed = true\nshared = true", "team shared = true", "mine")
+    home.git("shop", "init", "--template=")
     home.commit("shop")
     return home
 
@@ -188,8 +191,8 @@ def test_automatic_adoption_passes_the_gate(shared):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("huge.log", "A line.\n" * 1_200_000 + TOKEN),
-        ("one-line.json", " " * ((8 << 20) - 20) + TOKEN),
+        pytest.param("huge.log", "A line.\n" * 1_200_000 + TOKEN, marks=pytest.mark.slow),
+        pytest.param("one-line.json", " " * ((8 << 20) - 20) + TOKEN, marks=pytest.mark.slow),
         ("cookies.db", b"SQLite format 3\0\x10" + TOKEN.encode() + b"\0"),
         ("notes.txt", f"Use {TOKEN}\r\n".encode("utf-16")),
         ("run.sh", f"curl -H 'Authorization: token {UNSHAPED}' https://example.com"),
@@ -248,14 +251,24 @@ SHARERS = {
 }
 
 
-@pytest.mark.parametrize("command", SHARERS)
-@pytest.mark.parametrize(
-    "prepare", [ignored_by_its_git, without_git, wholly_ignored, with_own_gitignore, in_a_checkout_of_its_own]
-)
-def test_private_files_stay_behind_and_are_named(shared, prepare, command):
-    shared.skill("mine/a")
+def skill_with_private_files(home):
     for name in (".env", ".env.example", "token.json", "logs/run.txt"):
-        shared.write(f"mine/a/{name}", f"{PLAIN}\n" if name == ".env" else "Text.\n")
+        home.write(f"mine/a/{name}", f"{PLAIN}\n" if name == ".env" else "Text.\n")
+    return home.skill("mine/a")
+
+
+@pytest.mark.parametrize("prepare", [ignored_by_its_git, without_git, wholly_ignored, with_own_gitignore])
+def test_which_files_are_private(home, prepare):
+    folder = skill_with_private_files(home)
+    behind = prepare(home)
+    paths = {name: str(folder / name) for name in snapshot(folder)}
+    assert topmost(private_files(str(folder), paths)) == behind
+
+
+@pytest.mark.parametrize("command", SHARERS)
+@pytest.mark.parametrize("prepare", [ignored_by_its_git, with_own_gitignore, in_a_checkout_of_its_own])
+def test_private_files_stay_behind_and_are_named(shared, prepare, command):
+    skill_with_private_files(shared)
     behind = prepare(shared)
     everything = set(os.listdir(shared / "mine/a"))
     said = shared.run(*command.split(), cwd=shared / ("." if "export" in command else "shop")).stdout

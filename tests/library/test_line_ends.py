@@ -60,51 +60,61 @@ def test_a_released_entry_holds_for_a_skill_of_which_only_some_files_had_crlf(ho
         assert is_modified(str(file.parent), entry) is modified
 
 
-def release(home, text):
-    home.write(home.repo / "skills/win/SKILL.md", text)
+def release(home, texts):
+    for name, text in texts.items():
+        home.write(home.repo / f"skills/{name}/SKILL.md", named(text, name))
     home.commit(home.repo)
 
 
+def named(text, name):
+    return text.replace(b"name: win", f"name: {name}".encode())
+
+
 @pytest.mark.parametrize(
-    ("kind", "published", "rule"),
+    ("kinds", "published", "rule"),
     [
-        ("git", crlf, "* text=auto"),
-        ("git", bytes, "* text=auto eol=crlf"),
-        ("released", crlf, "* text=auto"),
-        ("npm", crlf, "* text=auto"),
-        ("folder", crlf, "* text=auto"),
+        (["folder", "git", "released"], crlf, "* text=auto"),
+        (["git"], bytes, "* text=auto eol=crlf"),
+        (["npm"], crlf, "* text=auto"),
     ],
 )
 def test_a_clone_with_other_line_ends_is_unedited_and_updates_without_a_conflict(
-    upstream, kind, published, rule
+    upstream, kinds, published, rule
 ):
+    """Each skill is named after the kind of its origin."""
     home, shop, clone = upstream, upstream / "shop", upstream / "clone"
-    home.write(home.repo / "skills/win/old.md", published(b"Old.\n"))
-    release(home, published(TEXT))
+    old_files = [home.write(home.repo / f"skills/{kind}/old.md", published(b"Old.\n")) for kind in kinds]
+    release(home, dict.fromkeys(kinds, published(TEXT)))
     home.write("shop/.gitattributes", f"{rule}\n")
-    home.commit(shop)
-    source = [home.repo / "skills/win"] if kind == "folder" else ["acme/skills", "win"]
-    home.run("install", *source, "--project", "--yes", cwd=shop)
-    content = json.loads((shop / LOCK_FILE).read_text())
-    if kind == "released":
-        del content["skills"]["win"]["lf_hash"]
+    home.git(shop, "init")
+    from_git = [kind for kind in kinds if kind != "folder"]
+    home.run("install", "acme/skills", *from_git, "--project", "--yes", cwd=shop)
+    if "folder" in kinds:
+        home.run("install", home.repo / "skills/folder", "--project", "--yes", cwd=shop)
+    if "released" in kinds:
+        content = json.loads((shop / LOCK_FILE).read_text())
+        del content["skills"]["released"]["lf_hash"]
         home.write(shop / LOCK_FILE, json.dumps(content))
-    if kind == "npm":
+    if "npm" in kinds:
         (shop / LOCK_FILE).unlink()
-        row = {"source": "acme/skills", "sourceType": "github", "skillPath": "skills/win/SKILL.md"}
-        home.write(shop / "skills-lock.json", json.dumps({"version": 1, "skills": {"win": row}}))
+        row = {"source": "acme/skills", "sourceType": "github", "skillPath": "skills/npm/SKILL.md"}
+        home.write(shop / "skills-lock.json", json.dumps({"version": 1, "skills": {"npm": row}}))
     home.commit(shop)
     home.git(".", "clone", shop, clone)
-    file = clone / ".agents/skills/win/SKILL.md"
-    assert file.read_bytes() != published(TEXT)
+    files = {kind: clone / f".agents/skills/{kind}/SKILL.md" for kind in kinds}
+    assert all(file.read_bytes() != named(published(TEXT), kind) for kind, file in files.items())
     home.run("check", "--project", "--strict", cwd=clone)
-    assert not home.json("list", "--project", cwd=clone)["skills"][0]["modified"]
-    assert home.json("outdated", "--project", cwd=clone)["skills"][0]["modified"] is False
+    listed = home.json("list", "--project", cwd=clone)["skills"]
+    assert [bool(each["modified"]) for each in listed] == [False] * len(kinds)
+    compared = home.json("outdated", "--project", cwd=clone)["skills"]
+    assert [each["modified"] for each in compared] == [False] * len(kinds)
 
-    (home.repo / "skills/win/old.md").unlink()
-    release(home, published(TEXT.replace(b"One", b"New")))
+    for file in old_files:
+        file.unlink()
+    release(home, dict.fromkeys(kinds, published(TEXT.replace(b"One", b"New"))))
     assert "your edits" not in home.run("update", "--project", "--yes", cwd=clone).stdout
-    assert (b"New." in file.read_bytes(), file.with_name("old.md").exists()) == (True, False)
+    for file in files.values():
+        assert (b"New." in file.read_bytes(), file.with_name("old.md").exists()) == (True, False), file
     home.run("check", "--project", "--strict", cwd=clone)
 
 
@@ -120,17 +130,21 @@ def test_a_source_inside_the_project_is_not_outdated_by_its_conversion(home):
     assert (home / "clone/.claude/skills/win/SKILL.md").read_bytes() == TEXT
 
 
-@pytest.mark.parametrize(
-    ("installed", "mine", "theirs", "result"),
-    [(crlf, bytes, crlf, bytes), (bytes, crlf, bytes, crlf), (crlf, crlf, bytes, bytes)],
-)
-def test_a_merge_has_the_line_ends_of_the_side_that_changed_them(upstream, installed, mine, theirs, result):
-    release(upstream, installed(TEXT))
-    upstream.run("install", "acme/skills", "win", "--yes")
-    file = upstream.write(upstream.managed / "win/SKILL.md", mine(TEXT.replace(b"One", b"Mine")))
-    release(upstream, theirs(TEXT.replace(b"Three", b"Theirs")))
-    assert "your edits are kept" in upstream.run("update", "--yes").stdout
-    assert file.read_bytes() == result(TEXT.replace(b"One", b"Mine").replace(b"Three", b"Theirs"))
+def test_a_merge_has_the_line_ends_of_the_side_that_changed_them(upstream):
+    installed = {"a": crlf, "b": bytes, "c": crlf}
+    mine = {"a": bytes, "b": crlf, "c": crlf}
+    theirs = {"a": crlf, "b": bytes, "c": bytes}
+    result = {"a": bytes, "b": crlf, "c": bytes}
+    release(upstream, {name: ends(TEXT) for name, ends in installed.items()})
+    upstream.run("install", "acme/skills", *installed, "--yes")
+    edited = TEXT.replace(b"One", b"Mine")
+    for name, ends in mine.items():
+        upstream.write(upstream.managed / name / "SKILL.md", named(ends(edited), name))
+    release(upstream, {name: ends(TEXT.replace(b"Three", b"Theirs")) for name, ends in theirs.items()})
+    assert upstream.run("update", "--yes").stdout.count("your edits are kept") == len(result)
+    for name, ends in result.items():
+        merged = named(ends(edited.replace(b"Three", b"Theirs")), name)
+        assert (upstream.managed / name / "SKILL.md").read_bytes() == merged
 
 
 def test_ones_own_env_file_is_no_edit_and_neither_goes_to_the_trash_nor_to_a_project(upstream):

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from tests.support.home import skill_text, snapshot
+from tests.support.prepared import prepared
 
 MANAGED = ".local/share/skilld/skills"
 CLAUDE = ".claude/skills"
@@ -30,8 +31,9 @@ def unmet(home):
     return [each["message"] for each in problems if each["code"] == "need-unmet"]
 
 
-@pytest.fixture
+@prepared
 def pack(home):
+    """A repository at `pack.url`. Where the kind of source does not matter, its folder installs faster."""
     home.configure("team")
     skill(home, "pack/skills/files", f"First read `{SIGN_IN}`.\n\n## See also\n[Mail](../mail/SKILL.md)")
     skill(home, "pack/skills/sign-in", "**REQUIRED SUB-SKILL:** Use pack:tokens")
@@ -42,9 +44,15 @@ def pack(home):
     home.write("pack/skills/common/codes.md", "Codes.\n")
     home.write("pack/skills/common/unused.md", "Nobody reads this.\n")
     home.write("pack/references/list.md", "A list.\n")
+    home.git("pack", "init", "--template=")
     home.commit("pack")
     home.url = f"file://{home / 'pack'}"
     return home
+
+
+@prepared
+def files_installed(pack):
+    pack.run("install", pack.url, "files", "--yes")
 
 
 def test_needed_skills_come_too_and_are_shown_before_the_yes(pack):
@@ -187,7 +195,7 @@ def test_odd_references_stop_nothing(home):
 
 
 def test_eject_keeps_shared_folders_and_names_what_is_lost(pack):
-    pack.run("install", pack.url, "mail", "chat", "--yes")
+    pack.run("install", "~/pack", "mail", "chat", "--yes")
     pack.run("enable", "mail", "chat", "--on-demand")
     assert f"mail will not find {LIST}" in pack.run("eject", "--yes").stdout
     shutil.rmtree(pack / ".local/share/skilld")
@@ -195,7 +203,7 @@ def test_eject_keeps_shared_folders_and_names_what_is_lost(pack):
 
 
 def test_a_shared_file_never_replaces_another_sources(pack):
-    pack.run("install", pack.url, "chat", "--yes")
+    pack.run("install", "~/pack", "chat", "--yes")
     skill(pack, "second/skills/post", f"Read `{LOGIN}`.")
     pack.write("second/skills/common/login.md", "Another login.\n")
     assert "another file is at" in pack.run("install", "second", "--yes").stdout
@@ -226,7 +234,7 @@ def test_outdated_sees_a_change_of_a_shared_file_alone_also_after_a_rename(pack)
 
 def test_a_skill_that_the_agent_loads_from_its_other_folder_is_not_lacking(pack):
     pack.configure(agents=("claude", "codex", "gemini"))
-    pack.run("install", pack.url, "files", "--yes")
+    pack.run("install", "~/pack", "files", "--yes")
     pack.run("disable", "files", "--agent", "codex")
     assert set(pack.links(".gemini/skills")) == {"files"}
     assert unmet(pack) == ["tokens needs files (SKILL.md:7), but ~/.agents/skills has no files."]
@@ -337,8 +345,7 @@ def test_a_note_names_a_path_that_assumes_another_place(home, written, flags, re
         (("move", "sign-in", "--root", "team", "--yes"), "which lies at ~/team/sign-in"),
     ],
 )
-def test_taking_a_needed_skill_away_names_who_needs_it_and_warns(pack, command, cause):
-    pack.run("install", pack.url, "files", "--yes")
+def test_taking_a_needed_skill_away_names_who_needs_it_and_warns(pack, files_installed, command, cause):
     if "--yes" in command:
         assert "sign-in is needed by files (SKILL.md:" in pack.run(*command[:-1], code=1).stdout
     assert "files needs " in pack.run(*command).stderr
@@ -373,13 +380,12 @@ def test_a_file_behind_a_trigger_shell_is_an_unmet_need(home):
 
 
 def test_a_moved_skill_takes_its_shared_folder_along(pack):
-    pack.run("install", pack.url, "mail", "--yes")
+    pack.run("install", "~/pack", "mail", "--yes")
     assert f"mail will not find {LIST}" in pack.run("move", "mail", "--root", "team", "--yes").stdout
     assert is_reached(pack / CLAUDE / "mail", LOGIN)
 
 
-def test_show_and_why_list_what_a_skill_needs_and_what_needs_it(pack):
-    pack.run("install", pack.url, "files", "--yes")
+def test_show_and_why_list_what_a_skill_needs_and_what_needs_it(pack, files_installed):
     for command in ("show", "why"):
         report = pack.json(command, "sign-in")
         assert [each["needs"] for each in report["references"]] == ["tokens"]
@@ -391,7 +397,7 @@ def test_show_and_why_list_what_a_skill_needs_and_what_needs_it(pack):
 
 def test_copies_have_the_shared_folder_and_a_warning_names_what_they_lack(pack):
     pack.configure(more='[[targets]]\npath = "~/box"\nmode = "copy"\n')
-    pack.run("install", pack.url, "files", "mail", "--yes")
+    pack.run("install", "~/pack", "files", "mail", "--yes")
     assert not (pack / "box/common").is_symlink()
     assert is_reached(pack / "box/mail", LOGIN)
     assert is_reached(pack / "box/files", SIGN_IN)
@@ -403,7 +409,7 @@ def test_copies_have_the_shared_folder_and_a_warning_names_what_they_lack(pack):
 
 
 def test_an_export_has_what_its_skills_need_or_says_so(pack):
-    pack.run("install", pack.url, "--all", "--yes")
+    pack.run("install", "~/pack", "--all", "--yes")
     assert pack.run("export", "files", "chat", "--to", "out").stderr == ""
     assert sorted(os.listdir(pack / "out")) == ["chat", "common", "files", "sign-in", "tokens"]
     for flags in (("--no-deps", "--to", "bare"), ("--zip", "--to", "zips")):
@@ -429,7 +435,7 @@ def test_a_projects_references_work_in_a_clone(pack, from_library):
 
 
 def test_load_prints_what_an_on_demand_skill_needs_and_nothing_else(pack):
-    pack.run("install", pack.url, "--all", "--yes")
+    pack.run("install", "~/pack", "--all", "--yes")
     pack.run("enable", "*", "--on-demand")
     assert unmet(pack) == []
     for name, path, text in (

@@ -28,6 +28,8 @@ def publish(home, file):
 
 @pytest.mark.parametrize("edited", [False, True])
 def test_adopt_takes_the_origin_from_another_installers_lock_file(upstream, pdf, edited):
+    upstream.link(pdf.with_name("README.md"), "SKILL.md")
+    upstream.commit(upstream.repo)
     copy = shutil.copytree(pdf.parent, upstream.common / "pdf", symlinks=True)
     folder_id = upstream.git(upstream.repo, "rev-parse", "HEAD:skills/pdf").stdout.strip()
     record = {
@@ -85,15 +87,17 @@ def test_installing_a_skill_that_is_there_records_its_origin(upstream, pdf):
     assert "(skills/pdf) at" in upstream.run("show", "pdf").stdout
 
 
-@pytest.fixture
-def second(upstream, pdf, tmp_path_factory):
-    """Another machine with the same three skills. `second.pull()` gives it the first one's lock file."""
-    other = Home(tmp_path_factory.mktemp("other").resolve())
-    other.pull = lambda: other.write(
-        other.managed / "skilld.lock.json", (upstream.managed / "skilld.lock.json").read_bytes()
-    )
+def pull(first, second):
+    second.write(second.managed / "skilld.lock.json", (first.managed / "skilld.lock.json").read_bytes())
+
+
+@prepared
+def second(upstream, pdf):
+    """Another machine with the same three skills."""
+    (upstream.top / "other").mkdir()
+    other = Home(upstream.top / "other")
     upstream.run("install", f"file://{upstream.repo}", "--all", "--yes")
-    other.pull()
+    pull(upstream, other)
     assert codes(other.json("status", code=3)) == ["lock-differs"]
     other.run("install", "--yes")
     return other
@@ -104,7 +108,7 @@ def test_a_second_machine_follows_the_lock_file_and_keeps_real_edits(upstream, p
     mine = second.write(second.managed / "pdf/SKILL.md", TEXT.replace("One", "Mine") if edited else TEXT)
     publish(upstream, pdf)
     upstream.run("update", "--yes")
-    second.pull()
+    pull(upstream, second)
     assert "differs from its lock file. At another version: pdf." in second.run("status", code=3).stdout
     report = {each["name"]: each for each in second.json("outdated", code=1)["skills"]}["pdf"]
     assert (report["state"], report["modified"]) == ("outdated", edited)
@@ -120,7 +124,7 @@ def test_a_skill_that_left_the_lock_file_goes_unless_it_was_edited(upstream, sec
     second.write(second.managed / "notes/mine.md", "Mine.")
     for name in ("notes", "review"):
         upstream.run("delete", name, "--yes")
-    second.pull()
+    pull(upstream, second)
     assert codes(second.sync()) == ["lock-differs"]
     assert codes(second.json("install", "--yes")["sync"]) == []
     assert installed(second) == ["notes", "pdf"]
@@ -128,7 +132,7 @@ def test_a_skill_that_left_the_lock_file_goes_unless_it_was_edited(upstream, sec
 
 def test_delete_drops_an_entry_whose_folder_is_not_here(upstream, second):
     upstream.run("install", upstream.skill("src/extra"), "--yes")
-    second.pull()
+    pull(upstream, second)
     assert codes(second.json("delete", "extra", "--yes")["sync"]) == []
     assert "extra" not in locked(second)
 
@@ -169,7 +173,7 @@ def test_an_adopted_skill_is_installed_on_a_second_machine_at_its_commit(upstrea
     adopt_edited(upstream, pdf, github_record(upstream))
     publish(upstream, pdf)
     other = Home(tmp_path_factory.mktemp("other").resolve())
-    other.write(other.managed / "skilld.lock.json", (upstream.managed / "skilld.lock.json").read_bytes())
+    pull(upstream, other)
     other.run("install", "--yes")
     assert (other.managed / "pdf/SKILL.md").read_text() == TEXT
 
@@ -209,7 +213,7 @@ def test_a_skill_of_ones_own_is_not_taken_for_the_lock_files_new_one(upstream, s
     mine = second.skill(second.managed / "extra", description="My own.") / "SKILL.md"
     upstream.run("install", upstream.skill("src/extra"), "--yes")
     second.link("src", upstream / "src")
-    second.pull()
+    pull(upstream, second)
     assert codes(second.sync()) == ["lock-differs"]
     second.run("install", "--yes", code=1)
     assert "My own." in mine.read_text()

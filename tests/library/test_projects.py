@@ -14,6 +14,7 @@ from tests.support.secrets import TOKEN, holders
 @prepared
 def with_project(upstream):
     upstream.configure("lib")
+    upstream.git("shop", "init", "--template=")
     upstream.commit("shop")
     upstream.run("install", "acme/skills", "pdf", "--project", "--yes", cwd=upstream / "shop")
 

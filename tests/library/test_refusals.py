@@ -105,6 +105,7 @@ def test_many_files_with_extended_headers_are_no_huge_header(tmp_path):
     assert len(tree.children("long" * 30)) == 1500
 
 
+@pytest.mark.slow
 def test_daemon_works_on_a_python_without_its_own_sha256(library):
     """A stand-in for such a build: its modules cannot be imported."""
     library.write("site/sitecustomize.py", "import sys\nsys.modules.update(_sha256=None, _sha2=None)\n")

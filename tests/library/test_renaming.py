@@ -8,6 +8,7 @@ import pytest
 from skilld.base.problems import SkilldError
 from skilld.skills.frontmatter import with_name
 from tests.support.home import codes, skill_text, snapshot
+from tests.support.prepared import prepared
 from tests.support.secrets import TOKEN
 
 
@@ -127,18 +128,29 @@ def state(home, name):
 
 
 @pytest.mark.parametrize("history", ["true", "false"])
-@pytest.mark.parametrize("edit", ["", "Mine.\n"])
-def test_an_installed_skill_keeps_its_origin_and_update_still_merges(upstream, edit, history):
+def test_an_installed_skill_keeps_its_origin_and_update_still_merges(upstream, history):
     home = upstream
+    cases = [("pdf", "forms", "skills/pdf", "Mine.\n"), ("notes", "memos", "skills/.curated/notes", "")]
     home.configure(more=f"[history]\nenabled = {history}\n")
-    home.run("install", "acme/skills", "pdf", "--yes")
-    home.write(home.managed / "pdf/SKILL.md", skill_text("pdf") + edit)
-    home.run("rename", "pdf", "forms", "--yes")
-    assert (state(home, "forms"), codes(home.sync("--no-check"))) == (("skills/pdf", bool(edit)), [])
+    home.run("install", "acme/skills", "pdf", "notes", "--yes")
+    for old, new, path, edit in cases:
+        home.write(home.managed / old / "SKILL.md", skill_text(old) + edit)
+        home.run("rename", old, new, "--yes")
+        assert state(home, new) == (path, bool(edit))
+    assert codes(home.sync("--no-check")) == []
     home.run("outdated")
+    home.skill(home.repo / "skills/.curated/notes", description="Newer.")
     new_version(home)
     home.run("update", "--yes")
-    assert (home.claude / "forms/SKILL.md").read_text() == skill_text("forms", "Newer.") + edit
+    for _, new, _, edit in cases:
+        assert (home.claude / new / "SKILL.md").read_text() == skill_text(new, "Newer.") + edit
+
+
+@prepared
+def renamed(upstream):
+    upstream.run("install", "acme/skills", "pdf", "--yes")
+    upstream.run("rename", "pdf", "forms", "--yes")
+    return upstream
 
 
 def test_two_skills_of_one_name_are_both_installed_followed_and_restored(upstream):
@@ -207,10 +219,8 @@ def test_show_diff_says_why_it_has_nothing_to_compare_with(home):
 
 
 @pytest.mark.parametrize("back", ["undo", "restore forms", "rename forms pdf"])
-def test_each_way_back_to_the_old_name_still_updates(upstream, back):
-    home = upstream
-    home.run("install", "acme/skills", "pdf", "--yes")
-    home.run("rename", "pdf", "forms", "--yes")
+def test_each_way_back_to_the_old_name_still_updates(renamed, back):
+    home = renamed
     home.run(*back.split(), "--yes")
     assert codes(home.sync("--no-check")) == []
     new_version(home)

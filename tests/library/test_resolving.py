@@ -57,8 +57,9 @@ def test_of_copies_that_differ_from_each_other_one_must_be_named(leftovers):
 
 
 def test_a_git_history_is_never_taken_for_identical_nor_replaced(leftovers):
-    leftovers.commit(".claude/skills/same")
-    leftovers.commit("lib/edited")
+    for folder in (".claude/skills/same", "lib/edited"):
+        leftovers.git(folder, "init", "--template=")  # without git's many sample hooks
+        leftovers.commit(folder)
     assert len(leftovers.json("resolve", "--all", "--yes", code=1)["skipped"]) == 2
     assert codes(leftovers.json("resolve", "edited", "--keep", "copy", "--yes", code=1)) == [
         "not-replaceable"

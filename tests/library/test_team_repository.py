@@ -17,6 +17,7 @@ LONG = "A line.\n" * 600
 @prepared
 def with_repository(upstream):
     upstream.configure("lib")
+    upstream.git("shop", "init", "--template=")
     upstream.commit("shop")
 
 
@@ -68,31 +69,31 @@ def test_add_writes_a_skill_into_the_project_with_its_link(shop, teammate):
     shop.run("add", "other", "--project", "--root", "lib", code=2)
 
 
-@pytest.mark.parametrize(
-    ("folder", "before"),
-    [
-        (".claude/skills", "claude"),
-        (".codex/skills", "codex"),
-        (".gemini/skills", "gemini"),
-        (".agents/skills/category", "codex"),
-        (".claude/skills/category", ""),
-    ],
-)
-def test_a_skill_that_some_agent_does_not_find_fails_until_it_is_adopted(shop, teammate, folder, before):
-    old = shop.skill(f"shop/{folder}/deploy")
-    shop.write(old / "scripts/go", "#!/bin/sh\n").chmod(0o755)
-    content = snapshot(old)
-    assert agents(shop) == {f"{folder}/deploy": before}
-    [problem] = shop.json("check", "--project", code=1)["checks"]["links"]["problems"]
-    assert (problem["code"], "skilld adopt --project deploy" in problem["remedy"]) == ("not-loaded", True)
+def test_a_skill_that_some_agent_does_not_find_fails_until_it_is_adopted(shop, teammate):
+    before = {
+        ".claude/skills/one": "claude",
+        ".codex/skills/two": "codex",
+        ".gemini/skills/three": "gemini",
+        ".agents/skills/category/four": "codex",
+        ".claude/skills/category/five": "",
+    }
+    folders = {old.name: old for old in (shop.skill(f"shop/{path}") for path in before)}
+    for old in folders.values():
+        shop.write(old / "scripts/go", "#!/bin/sh\n").chmod(0o755)
+    content = {name: snapshot(old) for name, old in folders.items()}
+    assert agents(shop) == before
+    problems = shop.json("check", "--project", code=1)["checks"]["links"]["problems"]
+    assert [each["code"] for each in problems] == ["not-loaded"] * len(before)
+    for name in folders:
+        assert any(f"skilld adopt --project {name}" in each["remedy"] for each in problems), name
     shop.run("adopt", "--project", "--yes")
-    assert snapshot(shop / "shop/.agents/skills/deploy") == content
-    assert shop.links("shop/.claude/skills") == {"deploy": LINK("deploy")}
-    assert agents(shop) == {".agents/skills/deploy": "claude codex gemini"}
+    assert {name: snapshot(shop / "shop/.agents/skills" / name) for name in folders} == content
+    assert shop.links("shop/.claude/skills") == {name: LINK(name) for name in folders}
+    assert agents(shop) == {f".agents/skills/{name}": "claude codex gemini" for name in folders}
     assert failures(teammate(), "--strict") == []
     shop.run("undo", "--yes")
-    assert (snapshot(old), old.is_symlink()) == (content, False)
-    assert agents(shop) == {f"{folder}/deploy": before}
+    assert {name: snapshot(old) for name, old in folders.items() if not old.is_symlink()} == content
+    assert agents(shop) == before
 
 
 @pytest.mark.parametrize(
@@ -208,20 +209,22 @@ def test_a_released_entry_for_a_shared_skill_troubles_no_teammate(shop):
     assert (shop.json("outdated", "--project")["skills"], failures(shop, "--strict")) == ([], [])
 
 
-@pytest.mark.parametrize("kind", ["folder", "archive", "repository"])
-def test_a_source_that_only_one_machine_has_troubles_no_teammate(shop, teammate, kind):
-    source = shop.skill("downloads/kit/local").parent
-    if kind == "archive":
-        source = shutil.make_archive(source, "zip", source)
-    if kind == "repository":
-        shop.commit(source)
-        source = f"file://{source}"
-    shop.run("install", source, "local", "--project", "--yes")
-    assert [each["state"] for each in shop.json("outdated", "--project")["skills"]] == ["current"]
+def test_a_source_that_only_one_machine_has_troubles_no_teammate(shop, teammate):
+    sources = {
+        kind: shop.skill(f"downloads/{kind}-kit/{kind}").parent
+        for kind in ("folder", "archive", "repository")
+    }
+    shop.commit(sources["repository"])
+    sources["repository"] = f"file://{sources['repository']}"
+    sources["archive"] = shutil.make_archive(sources["archive"], "zip", sources["archive"])
+    for name, source in sources.items():
+        shop.run("install", source, name, "--project", "--yes")
+    assert [each["state"] for each in shop.json("outdated", "--project")["skills"]] == ["current"] * 3
     other = teammate()
     shutil.rmtree(shop / "downloads")
-    assert [each["state"] for each in other.json("outdated", "--project")["skills"]] == ["elsewhere"]
-    assert "on another machine" in other.run("update", "--project", "--yes").stdout
+    assert [each["state"] for each in other.json("outdated", "--project")["skills"]] == ["elsewhere"] * 3
+    said = other.run("update", "--project", "--yes").stdout
+    assert "3 skills are from a path on another machine" in said
 
 
 @pytest.mark.parametrize(
@@ -256,31 +259,47 @@ def test_advice_to_the_author_fails_no_unedited_public_skill(shop):
     assert (failures(shop), failures(shop, "--strict")) == ([], ["lock", "lint"])
 
 
-@pytest.mark.parametrize(
-    ("folder", "text", "code", "check"),
-    [
-        (".agents", LONG, "long-file", "lint"),
-        (".agents", None, "no-frontmatter", "lint"),
-        (".claude", "", "not-loaded", "links"),
-        (".agents", DOWNLOAD_RUN, "download-run", "capabilities"),
-        (".agents", "cd /Users/vbrandt/src\n", "home-path", "leaks"),
-    ],
-    ids=lambda value: str(value)[:14],
-)
-def test_a_team_accepts_a_finding_in_a_committed_file(shop, teammate, folder, text, code, check):
-    for name in ("a", "b"):
-        shop.write(f"shop/{folder}/skills/{name}/SKILL.md", "hi" if text is None else skill_text(name) + text)
-        if folder == ".agents":
-            shop.link(f"shop/.claude/skills/{name}", LINK(name))
-    shop.run("dismiss", code, "a", "--project")
-    assert failures(shop, "--strict") == [check]
-    shop.run("dismiss", code, "b*", "--project")
+FINDINGS = {
+    "long-file": (".agents", LONG, "lint"),
+    "no-frontmatter": (".agents", None, "lint"),
+    "not-loaded": (".claude", "", "links"),
+    "download-run": (".agents", DOWNLOAD_RUN, "capabilities"),
+    "home-path": (".agents", "cd /Users/vbrandt/src\n", "leaks"),
+}
+
+
+def test_a_team_accepts_a_finding_in_a_committed_file(shop, teammate):
+    for code, (folder, text, _) in FINDINGS.items():
+        for name in (f"a-{code}", f"b-{code}"):
+            shop.write(
+                f"shop/{folder}/skills/{name}/SKILL.md", "hi" if text is None else skill_text(name) + text
+            )
+            if folder == ".agents":
+                shop.link(f"shop/.claude/skills/{name}", LINK(name))
+        shop.run("dismiss", code, f"a-{code}", "--project")
+    assert set(failures(shop, "--strict")) == {check for _, _, check in FINDINGS.values()}
+    assert found_in(shop) == {(code, f"b-{code}") for code in FINDINGS}
+    for code in FINDINGS:
+        shop.run("dismiss", code, f"b*{code}", "--project")
     assert (failures(teammate(), "--strict"), shop.policy.exists()) == ([], False)
-    assert [each["name"] for each in shop.json("dismiss", "--list", "--project")["dismissed"]] == ["a", "b"]
-    shop.run("dismiss", "--undo", code, "--project")
-    assert failures(shop, "--strict") == [check]
-    shop.run("undo", "--yes")
+    everything = {(code, f"{letter}-{code}") for code in FINDINGS for letter in "ab"}
+    dismissed = shop.json("dismiss", "--list", "--project")["dismissed"]
+    assert sorted((each["code"], each["name"]) for each in dismissed) == sorted(everything)
+    for code in FINDINGS:
+        shop.run("dismiss", "--undo", code, "--project")
+    assert found_in(shop) == everything
+    for _ in FINDINGS:
+        shop.run("undo", "--yes")
     assert failures(shop, "--strict") == []
+
+
+def found_in(home):
+    """The code and the skill of each finding of a strict check, which must fail."""
+    [run] = json.loads(home.run("check", "--project", "--strict", "--sarif", code=1).stdout)["runs"]
+    return {
+        (each["ruleId"], each["locations"][0]["physicalLocation"]["artifactLocation"]["uri"].split("/")[2])
+        for each in run["results"]
+    }
 
 
 def test_no_secret_and_no_unknown_thing_can_be_accepted(shop):

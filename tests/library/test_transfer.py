@@ -20,18 +20,22 @@ PACK = tar_of(("a/SKILL.md", skill_text("a")))
 
 @pytest.fixture
 def forge(home):
-    """Serves big.git, which has 30 skills that do not compress."""
-    for number in range(30):
-        home.write(
-            f"hub/big.git/skills/s{number}/SKILL.md", skill_text(f"s{number}") + os.urandom(20_000).hex()
-        )
-    home.commit("hub/big.git")
     with running_forge(home / "hub") as forge:
         forge.source = f"{forge.url}/big.git"
         yield forge
 
 
+def publish(home, count, size=20_000):
+    """Fill big.git with skills that do not compress below this size."""
+    for number in range(count):
+        home.write(
+            f"hub/big.git/skills/s{number}/SKILL.md", skill_text(f"s{number}") + os.urandom(size).hex()
+        )
+    home.commit("hub/big.git")
+
+
 def test_one_skill_takes_less_than_a_tenth_of_a_clone(home, forge):
+    publish(home, 30, size=5000)
     home.git(".", "clone", "--depth=1", forge.source, "clone")
     whole, forge.sent = forge.sent, 0
     home.run("install", forge.source, "s7", "--yes")
@@ -44,9 +48,10 @@ def test_nothing_new_transfers_no_pack_and_one_change_only_its_files(home, forge
         home.run(*command, code=code)
         return forge.packs, forge.sent
 
+    publish(home, 2)  # both together are more than the limit below
     home.run("install", forge.source, "--all", "--yes")
     assert transfer("outdated")[0] == transfer("update")[0] == 0
-    home.write("hub/big.git/skills/s3/more.md", "More.")
+    home.write("hub/big.git/skills/s1/more.md", "More.")
     home.commit("hub/big.git")
     assert transfer("update", "--yes")[1] < 40_000
     assert transfer("outdated")[0] == transfer("update")[0] == 0
@@ -54,12 +59,13 @@ def test_nothing_new_transfers_no_pack_and_one_change_only_its_files(home, forge
 
 @pytest.mark.parametrize(("has_filters", "protocol"), [(False, None), (True, "version=0")])
 def test_a_server_without_filters_or_without_single_files_works(home, forge, has_filters, protocol):
+    publish(home, 2, size=10)
     forge.has_filters, forge.protocol = has_filters, protocol
-    home.run("install", forge.source, "s7", "--yes")
-    home.write("hub/big.git/skills/s7/more.md", "More.")
+    home.run("install", forge.source, "s1", "--yes")
+    home.write("hub/big.git/skills/s1/more.md", "More.")
     home.commit("hub/big.git")
     home.run("update", "--yes")
-    assert (home.managed / "s7/more.md").exists()
+    assert (home.managed / "s1/more.md").exists()
 
 
 class SocksRelay(socketserver.BaseRequestHandler):
@@ -75,7 +81,7 @@ class SocksRelay(socketserver.BaseRequestHandler):
                 self.request.sendall(data)
 
 
-def test_a_socks_proxy_is_used_and_a_broken_one_is_explained(home, market):
+def test_a_socks_proxy_is_used(home, market):
     market.files["/pack.tgz"] = PACK
     url = "http://skills.invalid/pack.tgz"
     with socketserver.TCPServer(("127.0.0.1", 0), SocksRelay) as proxy:
@@ -83,6 +89,11 @@ def test_a_socks_proxy_is_used_and_a_broken_one_is_explained(home, market):
         threading.Thread(target=proxy.handle_request, daemon=True).start()
         home.run("install", url, "--yes", env={"ALL_PROXY": f"socks5h://127.0.0.1:{proxy.server_address[1]}"})
     assert installed(home) == ["a"]
+
+
+@pytest.mark.slow
+def test_a_broken_socks_proxy_is_explained(home, market):
+    url = "http://skills.invalid/pack.tgz"
     for broken in (market.url.replace("http", "socks5"), market.url.replace("http", "socks4")):
         said = home.run("install", url, "--timeout", "1s", env={"ALL_PROXY": broken}, code=1).stderr
         assert said.startswith("fetch-failed")

@@ -7,6 +7,7 @@ import pytest
 
 from skilld.library.merging_keys import merge_for_git
 from tests.support.home import Home, codes, skill_text, wait_for
+from tests.support.prepared import prepared
 from tests.support.terminal import on_terminal
 
 CONFIG = (
@@ -20,18 +21,24 @@ def set_up(home):
     home.run("sync", "--no-check")
 
 
-@pytest.fixture
-def machines(home, tmp_path):
+@prepared
+def second_home(home):
     home.write(f"{DOTFILES}/skilld/config.toml", CONFIG)
     for name in "abcd":
         home.skill(f"{DOTFILES}/skills/{name}", description=f"Does {name}.")
     home.commit(DOTFILES)
     set_up(home)
-    (tmp_path / "second").mkdir()
-    with closing(Home(tmp_path / "second")) as second:
-        second.git(".", "clone", home / DOTFILES, DOTFILES)
-        set_up(second)
-        yield home, second
+    (home.top / "second").mkdir()
+    second = Home(home.top / "second")
+    second.git(".", "clone", home / DOTFILES, DOTFILES)
+    set_up(second)
+    return second
+
+
+@pytest.fixture
+def machines(home, second_home):
+    with closing(second_home):
+        yield home, second_home
 
 
 def pull(first, second, how="--no-rebase", driver=True):
@@ -47,7 +54,9 @@ def lock_file(home):
     return json.loads((home / DOTFILES / "skills/skilld.lock.json").read_text())["skills"]
 
 
-def choose_on_both(first, second):
+@prepared
+def chosen_on_both(machines):
+    first, second = machines
     for home, name, other in ((first, "a", "c"), (second, "b", "d")):
         home.run("disable", name)
         home.run("set", "add", "work", other)
@@ -63,17 +72,15 @@ def assert_has_both(home):
 
 
 @pytest.mark.parametrize("how", ["--no-rebase", "--rebase"])
-def test_git_merges_choices_and_installs_from_both_machines(machines, how):
-    choose_on_both(*machines)
+def test_git_merges_choices_and_installs_from_both_machines(machines, chosen_on_both, how):
     assert pull(*machines, how)
     assert_has_both(machines[1])
     assert machines[1].git(DOTFILES, "status", "--porcelain").stdout == ""
 
 
 @pytest.mark.parametrize("state", ["unmerged", "mended by hand", "committed"])
-def test_resolve_merges_what_git_could_not_and_asks_nothing(machines, state):
+def test_resolve_merges_what_git_could_not_and_asks_nothing(machines, chosen_on_both, state):
     first, second = machines
-    choose_on_both(first, second)
     assert not pull(first, second, driver=False)
     assert (
         "skilld resolve --all"
@@ -112,7 +119,7 @@ def test_a_renamed_install_arrives_with_its_origin(machines):
     assert second.json("show", "forms")["modified"] is False
 
 
-@pytest.fixture
+@prepared
 def disputed(machines):
     """Each has installed another `pdf`, and the lock file alone is in git."""
     for home, name in zip(machines, ("first", "second"), strict=True):

@@ -19,6 +19,7 @@ def lib(upstream):
     """A home with all three skills installed. `lib.mine` and `lib.theirs` are the two folders of pdf."""
     upstream.theirs, upstream.mine = upstream.repo / "skills/pdf", upstream.managed / "pdf"
     upstream.write(upstream.theirs / "SKILL.md", TEXT)
+    upstream.link(upstream.theirs / "README.md", "SKILL.md")
     upstream.commit(upstream.repo)
     upstream.run("install", "acme/skills", "--all", "--yes")
     return upstream
