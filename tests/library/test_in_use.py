@@ -34,16 +34,17 @@ WAYS = {
 }
 
 
-@pytest.mark.parametrize("way", WAYS)
-def test_a_safe_update_leaves_a_skill_that_is_in_use_for_next_time(pending, way):
-    worker = WAYS[way](pending, pending.claude / "pdf")
-    before = snapshot(pending.managed / "pdf")
-    report = pending.json("update", "--safe", code=1)
-    [skipped] = report["skipped"]
-    assert (report["skills"], skipped["name"]) == (["pdf-tools"], "pdf")
-    assert f"is in use by sleep (process {worker.pid})" in skipped["reason"]
-    assert snapshot(pending.managed / "pdf") == before
-    stop(worker)
+def test_a_safe_update_leaves_a_skill_that_is_in_use_for_next_time(pending):
+    before, updated = snapshot(pending.managed / "pdf"), []
+    for start in WAYS.values():
+        worker = start(pending, pending.claude / "pdf")
+        report = pending.json("update", "--safe", code=1)
+        [skipped] = report["skipped"]
+        assert (skipped["name"], snapshot(pending.managed / "pdf")) == ("pdf", before)
+        assert f"is in use by sleep (process {worker.pid})" in skipped["reason"]
+        updated += report["skills"]
+        stop(worker)
+    assert updated == ["pdf-tools"]
     assert pending.json("update", "--safe")["skills"] == ["pdf"]
 
 

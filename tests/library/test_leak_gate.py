@@ -317,17 +317,27 @@ def test_undo_of_a_move_brings_back_what_stayed_behind(shared):
     assert snapshot(shared / "mine") == before
 
 
-@pytest.mark.parametrize("rules", ["dotfiles/.gitignore", "dotfiles/a/.gitignore"])
-def test_an_ignored_secret_comes_back_to_a_shared_root_and_survives_an_update(shared, rules):
-    shared.skill("source/a")
-    shared.run("install", "source/a", "--yes")
-    shared.write(rules, ".env\n")
-    secret = shared.write("dotfiles/a/.env", f"GITHUB={TOKEN}\n")
+def test_an_ignored_secret_comes_back_to_a_shared_root_and_survives_an_update(shared):
+    for name in "ab":
+        shared.skill(f"source/{name}")
+    shared.run("install", "source", "--all", "--yes")
+    shared.write("dotfiles/.gitignore", "a/.env\n")
+    shared.write("dotfiles/b/.gitignore", ".env\n")
+    secrets = [shared.write(f"dotfiles/{name}/.env", f"GITHUB={TOKEN}\n") for name in "ab"]
     shared.commit("dotfiles")
-    shared.skill("source/a", description="Does more.")
-    for command in (["update"], ["delete", "a"], ["undo"], ["delete", "a"], ["restore", "a"]):
-        shared.run(*command, "--yes")
-        assert secret.exists() != (command[0] == "delete")
+    for name in "ab":
+        shared.skill(f"source/{name}", description="Does more.")
+    for command, are_there in (
+        ("update", True),
+        ("delete a b", False),
+        ("undo", True),
+        ("delete a b", False),
+    ):
+        shared.run(*command.split(), "--yes")
+        assert [each.exists() for each in secrets] == [are_there, are_there]
+    for name, secret in zip("ab", secrets, strict=True):
+        shared.run("restore", name, "--yes")
+        assert secret.exists()
 
 
 def test_a_public_skill_with_its_authors_home_can_be_shared_deleted_and_brought_back(shared):

@@ -89,21 +89,33 @@ def test_a_skill_of_ones_own_library_is_a_source_and_names_no_path(shop):
     assert (shop / "shop/.claude/skills/mine/SKILL.md").is_file()
 
 
+PRIVATE = (".env", "token.json", "node_modules/a.js")
+
+
+@prepared
+def with_private_files(with_project, home):
+    """The project ignores the private files of a. b has rules of its own, which its source loses."""
+    rules = (".env", "token.json", "node_modules")
+    home.write("shop/.gitignore", "".join(f"**/a/{rule}\n" for rule in rules))
+    own_rules = home.write("lib/b/.gitignore", "".join(f"{rule}\n" for rule in rules))
+    for name in "ab":
+        home.run("install", home.skill(f"lib/{name}"), "--project", "--yes", cwd=home / "shop")
+        home.skill(f"lib/{name}", description="Does more.")
+    own_rules.unlink()
+    private = [home.write(f"shop/.agents/skills/{name}/{file}", TOKEN) for name in "ab" for file in PRIVATE]
+    assert "edited" not in home.run("check", "--project", cwd=home / "shop").stdout
+    return private
+
+
 @pytest.mark.parametrize("options", [[], ["--theirs"], ["--force"]])
-@pytest.mark.parametrize("ignored_by", ["shop", "lib/mine"])
-def test_an_update_leaves_the_files_of_this_machine_as_they_are(shop, ignored_by, options):
-    rules = shop.write(f"{ignored_by}/.gitignore", ".env\ntoken.json\nnode_modules\n")
-    mine, copy = shop.skill("lib/mine"), shop / "shop/.agents/skills/mine"
-    shop.run("install", mine, "--project", "--yes")
-    private = [shop.write(copy / name, TOKEN) for name in (".env", "token.json", "node_modules/a.js")]
-    shop.skill("lib/mine", description="Does more.")
-    if ignored_by == "lib/mine":
-        rules.unlink()
-    assert "edited" not in shop.run("check", "--project").stdout
+def test_an_update_leaves_the_files_of_this_machine_as_they_are(with_private_files, shop, options):
     said = shop.run("update", "--project", "--diff", "--yes", *options).stdout
     assert (TOKEN in said, "Change .gitignore" in said) == (False, False)
-    assert (copy / "SKILL.md").read_text() == (mine / "SKILL.md").read_text()
-    assert sorted(holders(TOKEN, shop / "shop")) == sorted(map(str, private))
+    for name in "ab":
+        assert (shop / f"shop/.agents/skills/{name}/SKILL.md").read_text() == (
+            shop / f"lib/{name}/SKILL.md"
+        ).read_text()
+    assert sorted(holders(TOKEN, shop / "shop")) == sorted(map(str, with_private_files))
     shop.commit("shop")
     assert shop.shell(f"git grep -q {TOKEN} HEAD", cwd=shop / "shop").returncode == 1
 

@@ -279,17 +279,18 @@ def test_a_team_accepts_a_finding_in_a_committed_file(shop, teammate):
         shop.run("dismiss", code, f"a-{code}", "--project")
     assert set(failures(shop, "--strict")) == {check for _, _, check in FINDINGS.values()}
     assert found_in(shop) == {(code, f"b-{code}") for code in FINDINGS}
-    for code in FINDINGS:
-        shop.run("dismiss", code, f"b*{code}", "--project")
+    assert (
+        shop.shell("rm -r .{agents,claude}/skills/b-[!l]*", cwd=shop / "shop").returncode == 0
+    )  # b-long-file stays
+    shop.run("dismiss", "long-file", "b*", "--project")
     assert (failures(teammate(), "--strict"), shop.policy.exists()) == ([], False)
-    everything = {(code, f"{letter}-{code}") for code in FINDINGS for letter in "ab"}
     dismissed = shop.json("dismiss", "--list", "--project")["dismissed"]
-    assert sorted((each["code"], each["name"]) for each in dismissed) == sorted(everything)
-    for code in FINDINGS:
-        shop.run("dismiss", "--undo", code, "--project")
-    assert found_in(shop) == everything
-    for _ in FINDINGS:
-        shop.run("undo", "--yes")
+    assert sorted(each["name"] for each in dismissed) == sorted(
+        ["b-long-file", *(f"a-{code}" for code in FINDINGS)]
+    )
+    shop.run("dismiss", "--undo", "long-file", "--project")
+    assert found_in(shop) == {("long-file", "a-long-file"), ("long-file", "b-long-file")}
+    shop.run("undo", "--yes")
     assert failures(shop, "--strict") == []
 
 

@@ -99,8 +99,7 @@ def test_a_broken_socks_proxy_is_explained(home, market):
         assert said.startswith("fetch-failed")
 
 
-@pytest.mark.parametrize("trusted_by", ["git", "GIT_SSL_CAINFO", "SSL_CERT_FILE"])
-def test_a_certificate_that_git_or_the_system_trusts_works_for_downloads(home, trusted_by):
+def test_a_certificate_that_git_or_the_system_trusts_works_for_downloads(home):
     certificate, key = home / "ca.pem", home / "key.pem"
     options = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     command = [
@@ -119,15 +118,16 @@ def test_a_certificate_that_git_or_the_system_trusts_works_for_downloads(home, t
     context.load_cert_chain(certificate, key)
     with Market() as server:
         server.socket = context.wrap_socket(server.socket, server_side=True)
-        server.files["/pack.tgz"] = PACK
+        server.files["/pack.tgz"] = tar_of(*((f"{name}/SKILL.md", skill_text(name)) for name in "abc"))
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         url = f"{server.url.replace('http', 'https')}/pack.tgz"
-        assert "certificate" in home.run("install", url, "--yes", code=1).stderr
-        if trusted_by == "git":
-            home.git(".", "config", "--global", "http.sslCAInfo", "~/ca.pem")
-        home.run("install", url, "--yes", env={} if trusted_by == "git" else {trusted_by: str(certificate)})
+        assert "certificate" in home.run("install", url, "a", "--yes", code=1).stderr
+        home.run("install", url, "a", "--yes", env={"GIT_SSL_CAINFO": str(certificate)})
+        home.run("install", url, "b", "--yes", env={"SSL_CERT_FILE": str(certificate)})
+        home.git(".", "config", "--global", "http.sslCAInfo", "~/ca.pem")
+        home.run("install", url, "c", "--yes")
         server.shutdown()
-    assert installed(home) == ["a"]
+    assert installed(home) == ["a", "b", "c"]
 
 
 def install_and_update(home, source, first):

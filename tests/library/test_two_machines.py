@@ -78,10 +78,14 @@ def test_git_merges_choices_and_installs_from_both_machines(machines, chosen_on_
     assert machines[1].git(DOTFILES, "status", "--porcelain").stdout == ""
 
 
+@prepared
+def pulled_without_driver(machines, chosen_on_both):
+    assert not pull(*machines, driver=False)
+
+
 @pytest.mark.parametrize("state", ["unmerged", "mended by hand", "committed"])
-def test_resolve_merges_what_git_could_not_and_asks_nothing(machines, chosen_on_both, state):
-    first, second = machines
-    assert not pull(first, second, driver=False)
+def test_resolve_merges_what_git_could_not_and_asks_nothing(machines, pulled_without_driver, state):
+    second = machines[1]
     assert (
         "skilld resolve --all"
         in second.run("list", code=None).stderr + second.run("status", code=None).stdout

@@ -206,23 +206,26 @@ def test_markers_that_the_editor_leaves_never_reach_the_skill(conflict):
     assert (conflict.mine / "SKILL.md").read_text() == conflict.merged.replace("Step 3", "Mine.\nTheirs")
 
 
-@pytest.mark.parametrize("kind", ["binary", "removed", "folder in the way"])
-def test_what_cannot_be_merged_line_by_line_is_a_conflict_too(lib, kind):
-    lib.write(lib.mine / "scripts/fill", b"\0mine")
-    if kind == "binary":
-        lib.write(lib.theirs / "scripts/fill", b"\0theirs")
-    elif kind == "removed":
-        shutil.rmtree(lib.theirs / "scripts")
-    else:
-        lib.write(lib.mine / "scripts/fill", "#!/bin/sh\n")
-        lib.write(lib.mine / "more/mine.md", "Mine.")
-        lib.write(lib.theirs / "more", "A file.")
-    lib.commit(lib.repo)
-    before = snapshot(lib.mine)
-    lib.run("update", "--yes", code=1)
-    assert snapshot(lib.mine) == before
-    lib.run("update", "--theirs", "--yes")
-    assert snapshot(lib.mine) == snapshot(lib.theirs)
+def test_what_cannot_be_merged_line_by_line_is_a_conflict_too(upstream):
+    names = ("binary", "in-the-way", "removed")
+    mine, theirs = upstream.managed, upstream.repo / "skills"
+    for name in names:
+        upstream.write(upstream.skill(theirs / name) / "scripts/fill", "#!/bin/sh\n").chmod(0o755)
+    upstream.commit(upstream.repo)
+    upstream.run("install", "acme/skills", *names, "--yes")
+    for name in ("binary", "removed"):
+        upstream.write(mine / name / "scripts/fill", b"\0mine")
+    upstream.write(theirs / "binary/scripts/fill", b"\0theirs")
+    shutil.rmtree(theirs / "removed/scripts")
+    upstream.write(mine / "in-the-way/more/mine.md", "Mine.")
+    upstream.write(theirs / "in-the-way/more", "A file.")
+    upstream.commit(upstream.repo)
+    before = [snapshot(mine / name) for name in names]
+    skipped = upstream.json("update", "--yes", code=1)["skipped"]
+    assert sorted(each["name"] for each in skipped) == list(names)
+    assert [snapshot(mine / name) for name in names] == before
+    upstream.run("update", "--theirs", "--yes")
+    assert [snapshot(mine / name) for name in names] == [snapshot(theirs / name) for name in names]
 
 
 @pytest.mark.parametrize("edited", [False, True])

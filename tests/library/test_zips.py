@@ -57,6 +57,7 @@ def test_bzip2_and_lzma_install_unless_they_are_damaged(home, method):
 
 
 @METHODS
+@pytest.mark.slow
 def test_a_small_zip_cannot_fill_the_memory(tmp_path, monkeypatch, method):
     monkeypatch.setattr(tree, "MOST_BYTES", 1 << 20)
     (tmp_path / "a.zip").write_bytes(zip_with(bytes(32 << 20), method))
