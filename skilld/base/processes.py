@@ -13,6 +13,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, TYPE_CHECKING, NamedTuple
 
+from skilld.base import debugging
 from skilld.base.paths import nearest_of
 from skilld.base.problems import reason
 from skilld.base.text import one_line
@@ -66,7 +67,7 @@ def started(
     cwd: str | None = None,
 ) -> Iterator["subprocess.Popen[bytes]"]:
     """Start a program in a process group of its own, and end that whole group afterwards."""
-    with ExitStack() as stack:
+    with debugging.step(debugging.program(argv)), ExitStack() as stack:
         is_main_thread = threading.current_thread() is threading.main_thread()
         with _signals_delayed() if is_main_thread else _unless_ending():
             process = subprocess.Popen(

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from skilld.base import debugging
 from skilld.base.problems import InputError, Problem, any_error, problems_json
 from skilld.checks.model import Check, CheckRun, Progress, Report
 from skilld.config.check_results import CheckResult, CheckStatus
@@ -75,7 +76,8 @@ def last_results(survey: Survey, store: Store) -> LastResults:
 def run_check(store: Store, check: Check, options: argparse.Namespace, progress: Progress) -> Report:
     inputs = load_inputs(store, Accept.OTHER_CONFIG if check.takes_any_config(options) else Accept.NOTHING)
     request = check_run_for(check.name, store, inputs, options)._replace(progress=progress)
-    report = check.run(request)
+    with debugging.step(f"check {check.name}"):
+        report = check.run(request)
     # The agents were started with the recorded variables. Among other checks, `links` says so.
     if inputs.warnings and "agents" in report.content and "check" in options:
         return report._replace(

@@ -8,6 +8,8 @@ import signal
 import sys
 from contextlib import suppress
 
+from skilld.base import debugging
+from skilld.base.addresses import without_credentials
 from skilld.base.paths import locate, tilde
 from skilld.base.problems import SkilldError, UnknownSkillError, reason, system_error
 from skilld.base.requests import Request
@@ -45,11 +47,18 @@ def _exit_on(number: int, _: object) -> None:
     sys.exit(128 + number)
 
 
+def _log_step(text: str) -> None:
+    from skilld.checks.leaks.masking import mask  # its rules are slow to compile
+
+    output.line("debug: ", mask(without_credentials(text)), stream=sys.stderr)
+
+
 def _run(command: Subcommand, arguments: argparse.Namespace) -> int:
     """Run the command. If it has made a pass and no daemon runs, update the index before the next prompt."""
     store = open_store(arguments)
     last_pass = store.last_pass_ns()
-    code = command.run(arguments)
+    with debugging.step("the whole command"):
+        code = command.run(arguments)
     with suppress(SkilldError):  # the command has reported that, or `status` will
         if store.last_pass_ns() != last_pass and store.this_machine().suggesting:
             from skilld.cli.suggest import update_unless_daemon  # it imports sqlite3, which is slow
@@ -61,6 +70,7 @@ def _run(command: Subcommand, arguments: argparse.Namespace) -> int:
 def _dispatch() -> int:
     """Run the command, and turn a failure into a message without a traceback."""
     command, arguments = parse(sys.argv[1:])
+    debugging.listener = _log_step if arguments.debug else None
     if arguments.config and locate(arguments.config) != locate():
         Request.config = tilde(locate(arguments.config).config)
     try:

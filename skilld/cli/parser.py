@@ -8,10 +8,13 @@ from typing import Any, NoReturn
 
 import skilld
 from skilld.base.text import did_you_mean, printable
-from skilld.terminal.arguments import Subcommand, add_config, subcommand
+from skilld.terminal.arguments import Subcommand, add_common_flags, subcommand
 from skilld.terminal.terms import GLOSSARY
 
 _SUMMARY = "Keeps every AI coding agent's skills folder right."
+_NEXT_STEPS = """To set it up:       skilld init
+For all commands:   skilld help
+For one command:    skilld COMMAND --help"""
 # The module and the summary of each command. It stands with its feature, and is imported only when called.
 GROUPS = {
     "every day": {
@@ -114,6 +117,12 @@ def parse(argv: list[str]) -> tuple[Subcommand, argparse.Namespace]:
 
         argcomplete.autocomplete(build(list(COMMANDS)), always_complete_options=False)
     name = next((argv[index] for index in _plain_words(argv)), None)
+    if name == "help":
+        rest = argv[argv.index(name) + 1 :]
+        if next(_plain_words(rest), None) is not None:
+            return parse([*rest, "--help"])
+        print(_SUMMARY, *map(_overview, GROUPS), GLOSSARY, _NEXT_STEPS.splitlines()[-1], sep="\n\n")
+        raise SystemExit(0)
     if name not in COMMANDS or argv[0] == "--version":
         parser = build([])
         if name is not None and name not in COMMANDS:
@@ -146,22 +155,23 @@ def _plain_words(argv: list[str]) -> Iterator[int]:
             yield index
 
 
+def _overview(group: str) -> str:
+    lines = (f"  {name:<12}{summary}" for name, (_, summary) in GROUPS[group].items())
+    return "\n".join([f"{group}:", *lines])
+
+
 def build(names: list[str]) -> Parser:
     """Return the parser for these commands alone, as importing every command would slow each start."""
-    overview = "\n\n".join(
-        "\n".join([f"{title}:", *(f"  {name:<12}{summary}" for name, (_, summary) in group.items())])
-        for title, group in GROUPS.items()
-    )
     parser = Parser(
         prog="skilld",
         usage="skilld [--config FILE] COMMAND ...",
-        description=f"{_SUMMARY}\n\n{overview}\n\n{GLOSSARY}",
-        epilog="example:\n  skilld init && skilld service install\n\nFor more:  skilld COMMAND --help",
+        description=f"{_SUMMARY}\n\n{_overview('every day')}",
+        epilog=_NEXT_STEPS,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"skilld {skilld.__version__}")
-    add_config(parser, default=None)
+    add_common_flags(parser, default=None)
     if not names:
         return parser
     commands = parser.add_subparsers(prog="skilld", title="commands")

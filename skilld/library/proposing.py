@@ -7,6 +7,7 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
+from skilld.base import debugging
 from skilld.base.paths import absolute
 from skilld.base.problems import InputError, Remedy, SkilldError
 from skilld.base.requests import (
@@ -132,6 +133,7 @@ def open_context(store: Store, user: User, request: Request | None = None) -> It
             raise
 
 
+@debugging.step("work out the change")
 def propose(request: LibraryRequest, context: RequestContext) -> Operation:
     """Return the operation that the request asks for. Nothing is changed."""
     match request:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from skilld.base import debugging
 from skilld.base.files import close_to_others
 from skilld.base.git.drivers import MergeDriver, merge_drivers
 from skilld.base.hanging import RemoteMounts
@@ -68,6 +69,7 @@ def preview(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outco
     )
 
 
+@debugging.step("make the links right")
 def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outcome:
     """Make every target match the sources, and log what changed. The caller holds the lock."""
     began = time.time_ns()

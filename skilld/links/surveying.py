@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 
 from skilld.agents import registry
-from skilld.base import locks
+from skilld.base import debugging, locks
 from skilld.base.hanging import RemoteMounts
 from skilld.base.paths import LOCK_FILE, RealPathCache, nearest_of, tilde, within_any
 from skilld.base.problems import Problem, Remedy, Shell, error, in_order, warning
@@ -44,6 +44,7 @@ from skilld.skills.sources import resolve
 _DEFAULTS = Options()
 
 
+@debugging.step("read the library")
 def read_library(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Library:
     """Read the roots and the names in the agents' folders, and work out where each skill belongs."""
     began_ns, config, generated_folder = time.time_ns(), inputs.config, inputs.places.generated
@@ -141,6 +142,7 @@ def read_library(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> 
     return with_losses(library, store, last, options.loss_delay)
 
 
+@debugging.step("compare the agents' folders with the library")
 def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Survey:
     """Read the library, look at the links and the copies, and work out what a pass would change."""
     library = read_library(inputs, store, options)

@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import NamedTuple
 
 from skilld import journal
-from skilld.base import trees
+from skilld.base import debugging, trees
 from skilld.base.codec import encode
 from skilld.base.git.excludes import hide_permanently
 from skilld.base.paths import LOCK_FILE, RealPathCache, path_and_parents, real_path, tilde, within, within_any
@@ -60,6 +60,7 @@ class Committed(NamedTuple):
         return self._replace(outcome=self.outcome._replace(problems=problems))
 
 
+@debugging.step("make the change")
 def commit(
     store: Store, operation: Operation, then_pass: bool = True, despite_use: bool = False
 ) -> Committed:

@@ -10,6 +10,7 @@ from typing import Annotated, NamedTuple
 
 from skilld.agents import configured, registry
 from skilld.agents.model import Database, Folders, Records
+from skilld.base import debugging
 from skilld.base.clock import Clock, clock_from, iso
 from skilld.base.codec import Mark
 from skilld.base.problems import SkilldError
@@ -161,6 +162,7 @@ def clock_of(sessions: Iterable[Session], *other_readings: float) -> Clock:
     return clock_from((*readings, *other_readings), time.time())
 
 
+@debugging.step("read the agents' records")
 def read_conversations(
     inputs: Inputs, agents: Mapping[str, Folders], *, update_cache: bool = True
 ) -> Conversations:

@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 from typing import NamedTuple, TypeVar
 
 from skilld.agents import registry
+from skilld.base import debugging
 from skilld.base.files import make_private_folder, read_file
 from skilld.base.text import decode
 from skilld.index import offers, ranking
@@ -95,6 +96,7 @@ def rowids(db: sqlite3.Connection) -> dict[str, int]:
     return {os.fsdecode(file): rowid for rowid, file in db.execute("SELECT rowid, file FROM skills")}
 
 
+@debugging.step("update the index")
 def _update(db: sqlite3.Connection, library: Library, store: Store) -> None:
     """Write only what differs, so that the file of an idle library stays as it is."""
     reaches, ids = Reaches(library), rowids(db)

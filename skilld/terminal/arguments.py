@@ -1,6 +1,7 @@
 """Defines a command, and turns the arguments that commands share into values."""
 
 import argparse
+import re
 import time
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
@@ -27,22 +28,25 @@ class Subcommand(NamedTuple):
 def subcommand(
     commands: "argparse._SubParsersAction[Any]", name: str, description: str, example: str, summary: str = ""
 ) -> argparse.ArgumentParser:
-    """Add a subcommand with its help, its example and the flag `--config`, and return its parser."""
+    """Add a subcommand with its help, its example and the flags of every command, and return its parser."""
     parser: argparse.ArgumentParser = commands.add_parser(
         name,
-        help=summary or description.partition("\n")[0],
+        help=summary or re.split(r"(?<=\.)\s", description)[0],  # its first sentence
         description=description,
         epilog="example:\n" + "\n".join(f"  {line}" for line in example.splitlines()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    add_config(parser, default=argparse.SUPPRESS)
+    add_common_flags(parser, default=argparse.SUPPRESS)
     return parser
 
 
-def add_config(parser: argparse.ArgumentParser, default: object) -> None:
+def add_common_flags(parser: argparse.ArgumentParser, default: object) -> None:
     parser.add_argument(
         "--config", metavar="FILE", default=default, help="use this config (also: SKILLD_CONFIG)"
+    )
+    parser.add_argument(
+        "--debug", action="store_true", default=default, help="log each step and program, with its time"
     )
 
 

@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager
 from typing import IO, TYPE_CHECKING, Any, cast
 
 import skilld
+from skilld.base import debugging
 from skilld.base.addresses import without_credentials
 from skilld.base.git.commands import try_git
 from skilld.base.problems import SkilldError
@@ -72,7 +73,7 @@ class HttpClient:
             except Exception as failure:
                 result.set_exception(failure)
 
-        with self._meter("Downloading") as show:
+        with debugging.step(f"download {url}"), self._meter("Downloading") as show:
             threading.Thread(target=request, daemon=True).start()
             if wait([result], self._timeout + _START_UP_TIME).not_done:
                 raise DownloadError(url, "timed out")
