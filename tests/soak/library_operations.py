@@ -72,8 +72,7 @@ class LibraryOperations(Operations):
         self.create_as_agent()  # an attempt may have met a held root, and the next is an hour away
 
         def are_done():
-            machine = self.home.state / "machine.json"
-            undone = json.loads(machine.read_text())["not_to_adopt"] if machine.exists() else ()
+            undone = self.world.machine().get("not_to_adopt", ())
             is_left = any(not (each.is_symlink() or each.name in undone) for each in self._created)
             return not (is_left or holder_pid(str(self.home.state / "pass.lock")))
 

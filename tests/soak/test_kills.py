@@ -64,7 +64,7 @@ def test_slim_apply(world, home):
         )
         killer.run("slim", "apply", json.loads(world.run("slim", "plan", "--json"))["id"], "--yes")
         world.settle()
-        placements = json.loads(home.policy.read_text()).get("placements", {}) if home.policy.exists() else {}
+        placements = world.policy().get("placements", {})
         placed = {name for name, each in placements.items() if each["place"] == "project"}
         assert set(home.links("project/.claude/skills")) == placed
         assert all(

@@ -21,6 +21,8 @@ SEED = os.environ.get("SOAK_SEED", "1")
 ROOTS = (".local/share/skilld/skills", "host", "team")
 TARGETS = (".claude/skills", ".agents/skills", ".junie/skills")  # the last has nothing of other people's
 COPIES = ".kiro/skills"
+_READERS = dict(zip((*TARGETS, COPIES), ("claude", "codex", "junie", "kiro"), strict=True))
+_PLUGIN = ".claude/plugins/cache/shop/kit/1/skills"
 BRANCHES = ("main", "next", "old")
 _MOST_LOG = 4 * (6 << 20)
 
@@ -101,8 +103,16 @@ class World:
             if "/." not in str(file.relative_to(self.home / root)) and "node_modules" not in file.parts
         )
 
+    def policy(self):
+        return json.loads(self.home.policy.read_text()) if self.home.policy.exists() else {}
+
+    def machine(self):
+        file = self.home.state / "machine.json"
+        return json.loads(file.read_text()) if file.exists() else {}
+
     def wanted(self):
-        policy = json.loads(self.home.policy.read_text()) if self.home.policy.exists() else {}
+        """The folder that each name leads to, before the choices that `_wanted_by` adds."""
+        policy = self.policy()
         by_root = [
             {
                 folder: re.search("name: (.*)", Path(folder, "SKILL.md").read_text())[1]
@@ -124,6 +134,18 @@ class World:
         off = {*disabled, *self._off_by_sets(policy.get("sets"), winners)}
         return {name: path for name, path in winners.items() if path and name not in off}
 
+    def _wanted_by(self, agent, wanted):
+        """Of the soak's agents, only Claude can do without the finder, and only Claude has a plugin."""
+        policy = self.policy()
+        if policy.get("shared_plugins") and agent != "claude":
+            wanted = wanted | {folder.name: str(folder) for folder in (self.home / _PLUGIN).iterdir()}
+        on_demand = policy.get("on_demand", ())
+        off = {*on_demand, *(name for name, its in policy.get("disabled_for", {}).items() if agent in its)}
+        wanted = {name: path for name, path in wanted.items() if name not in off}
+        if on_demand and not (agent == "claude" and agent in self.machine().get("suggesting", ())):
+            wanted["skilld-find"] = f"{self.home.data}/generated/skilld-find"
+        return wanted | {folder.name: str(folder) for folder in self.home.managed.glob("common*")}
+
     def _key(self, folder):
         return f"~/{os.path.relpath(folder, self.home.path)}"
 
@@ -140,8 +162,7 @@ class World:
 
     def _off_by_sets(self, sets, names):
         """The soak's selectors are all shell patterns."""
-        machine = self.home.state / "machine.json"
-        in_use = json.loads(machine.read_text())["sets"] if sets and machine.exists() else None
+        in_use = self.machine().get("sets") if sets else None
         for name in names if in_use is not None else ():
             its_sets = {each for each in sets if any(fnmatchcase(name, pattern) for pattern in sets[each])}
             if its_sets and its_sets.isdisjoint(in_use):
@@ -156,8 +177,9 @@ class World:
 
     def faults(self):
         """Each link that is wrong, missing or left over. One to `elsewhere` may have come first."""
-        wanted, wrong = self.wanted(), set()
-        for folder in (self.home / target for target in TARGETS):
+        common, wrong = self.wanted(), set()
+        for target in TARGETS:
+            folder, wanted = self.home / target, self._wanted_by(_READERS[target], common)
             for name in {*wanted, *(os.listdir(folder) if folder.is_dir() else ())}:
                 try:
                     text = os.readlink(folder / name)
@@ -167,7 +189,7 @@ class World:
                     continue
                 if name[0] != "." and text != wanted.get(name) and "/elsewhere/" not in (text or ""):
                     wrong.add(str(folder / name))
-        wrong |= self._wrong_copies(wanted)
+        wrong |= self._wrong_copies(self._wanted_by(_READERS[COPIES], common))
         checkout = self.home / "checkout"
         context = checkout / "AGENTS.override.md"
         if not (context.exists() and (checkout / "AGENTS.md").read_text() in context.read_text()):
