@@ -97,6 +97,7 @@ class Problem(NamedTuple):
     drift: bool = False  # whether it is logged as drift when it first appears
     cases: int = 1  # more than 1 if it sums up cases that are too many to list
     dismissed: bool = False
+    skills: tuple[str, ...] = ()  # those that its message sums up; not stored
 
     @property
     def key(self) -> tuple[str, str]:

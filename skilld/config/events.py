@@ -108,7 +108,7 @@ class _StoredProblem(NamedTuple):
 
     @classmethod
     def of(cls, problem: Problem) -> "_StoredProblem":
-        code, severity, subject, message, remedy, drift, cases, _ = problem
+        code, severity, subject, message, remedy, drift, cases, *_ = problem
         return cls(code, severity, subject, message, str(remedy), drift, cases, remedy.steps)
 
     def as_problem(self) -> Problem:

@@ -1,7 +1,8 @@
-"""`skilld status`: prints the state of the daemon, the checks, the roots and the targets."""
+"""`skilld status`: says whether all is well. With -v it also prints the checks, roots and targets."""
 
 import argparse
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 
 from skilld.agents import title
@@ -9,13 +10,16 @@ from skilld.base.clock import ago, iso, span
 from skilld.base.lines import Piece, Style
 from skilld.base.paths import tilde, within_any
 from skilld.base.problems import any_error, problems_json, tally, undismissed
-from skilld.base.requests import Command, ControlService, RunCheck
-from skilld.base.text import join_words, plural, quote
+from skilld.base.requests import Adopt, Command, ControlService, Resolve, RunCheck
+from skilld.base.text import join_words, plural, quote, some_of
+from skilld.checks.discovery.targets import NAME as DISCOVERY
 from skilld.config.check_results import CheckStatus, overall
 from skilld.config.event_reading import LogReader, Query, dated
 from skilld.config.events import Record
+from skilld.links.placement import Where
 from skilld.links.store import Store
 from skilld.links.survey import Survey
+from skilld.reports.causes import one_for_each_cause
 from skilld.skills import State
 from skilld.status import (
     CheckState,
@@ -27,16 +31,18 @@ from skilld.status import (
     target_statuses,
 )
 from skilld.terminal import output, terms
-from skilld.terminal.arguments import Subcommand, add_json, add_verbose, open_store, see_all
+from skilld.terminal.arguments import Subcommand, add_json, open_store, see_all
 from skilld.terminal.skills import found_json, plugin_json, print_found, print_plugins
 from skilld.workspace.describe import connection_rows, connections_json
 
 _MOST_SHOWN = 5
+_MOST_REMARKS = 4
+_START = ControlService("install")
 
 
 def _configure_status(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--short", action="store_true", help="print nothing when all is well, else one line")
-    add_verbose(parser)
+    parser.add_argument("-v", "--verbose", action="store_true", help="also show the checks and every folder")
     add_json(parser)
 
 
@@ -45,10 +51,13 @@ def _run_status(arguments: argparse.Namespace) -> int:
     status = build_status(store)
     if arguments.json:
         output.json(_as_json(status, _recent_drift(store)[-_MOST_SHOWN:]))
-    elif not arguments.short:
-        _print(status, _recent_drift(store), see_all(arguments))
-    elif faults := _faults(status):
-        output.line("skilld: ", faults)
+    elif arguments.short:
+        if faults := _faults(status):
+            output.line("skilld: ", faults)
+    elif arguments.verbose:
+        _print_in_full(status, _recent_drift(store))
+    else:
+        _print_briefly(status, see_all(arguments))
     return status.exit_code
 
 
@@ -68,7 +77,7 @@ def _faults(status: Status) -> str:
         parts.append("daemon not running")
     if status.daemon.hung:
         parts.append("daemon hung")
-    parts += tally(status.problems)
+    parts += tally(one_for_each_cause(status.problems, status.survey))
     if status.pending:
         parts.append(f"{plural(status.pending, 'change')} pending")
     return ", ".join(parts)
@@ -148,22 +157,91 @@ def _target_json(status: TargetStatus) -> dict[str, object]:
     return {"path": folder.path, "mode": folder.mode, "agents": sorted(folder.readers), **counts}
 
 
-def _print_headline(status: Status) -> None:
+def _print_headline(status: Status, if_well: str = "") -> None:
     if faults := _faults(status):
         is_error = any_error(status.problems) or not status.daemon.running
         output.line((f"Needs attention: {faults}.", Style.BAD if is_error else Style.WARN))
     else:
-        output.line(("All is well.", Style.GOOD))
+        output.line(("All is well.", Style.GOOD), " ", if_well)
+
+
+def _print_briefly(status: Status, see_all: str | None) -> None:
+    """Print the verdict, the problems with the gravest first, and a few remarks."""
+    reach = _reach(status.survey) if status.survey else ""
+    _print_headline(status, reach)
+    if not status.daemon.running:
+        output.line(f"The daemon is not running, so nothing keeps the links right. Start it:  {_START}")
+    output.problems(one_for_each_cause(status.problems, status.survey), see_all=see_all)
+    if status.pending:
+        output.line(f"To see the {plural(status.pending, 'pending change')}:  {Command('sync -n')}")
+    started = status.daemon.record.started
+    facts = [
+        reach if _faults(status) and not (any_error(status.problems) or status.pending) else "",
+        f"Daemon running for {span(time.time() - started)}." if status.daemon.running and started else "",
+        _confirmation(status),
+    ]
+    old_failures = () if any_error(status.problems) else _old_failures(status)
+    remarks = [*old_failures, *_remarks(status), *_dismissed(status)]
+    if len(remarks) > _MOST_REMARKS:
+        remarks[_MOST_REMARKS - 1 :] = ["For more, add -v."]
+    for line in filter(None, [" ".join(filter(None, facts)), *remarks]):
+        output.line(line)
+
+
+def _reach(survey: Survey) -> str:
+    """Say how many skills the agents get, and which agents those are."""
+    places = [survey.placements.of(source) for source in survey.sources.effective]
+    places = [each for each in places if each.where is not Where.NOWHERE]
+    agents = [name for name in survey.inputs.agents if any(each.allows(name) for each in places)]
+    if not agents:
+        return "No agent gets a skill from your library yet."
+    reach = "reaches" if len(places) == 1 else "reach"
+    on_demand = sum(each.where is Where.ON_DEMAND for each in places)
+    how = f", {on_demand:,} of them on demand" if on_demand else ""
+    return f"{plural(len(places), 'skill')} {reach} {some_of(list(map(title, agents)), 5)}{how}."
+
+
+def _confirmation(status: Status) -> str:
+    """Say which agents have answered that they load their skills as those are now."""
+    results = status.checks[DISCOVERY].results
+    good = [each for each in results if each.status is CheckStatus.OK and not each.out_of_date]
+    doubtful = {each.agent for each in results if each not in good}
+    if not (agents := sorted({each.agent for each in good} - doubtful)):
+        return ""
+    is_all = status.survey and 1 < len(agents) == len(status.survey.inputs.agents)
+    who = "The agents" if is_all else join_words(map(title, agents))
+    return f"{who} confirmed the skills {ago(min(each.at for each in good))}."
+
+
+def _old_failures(status: Status) -> Iterator[str]:
     for name, state in status.checks.items():
         if old := {each.agent: None for each in state.results if each.status is CheckStatus.UNKNOWN}:
             who = f" for {join_words(map(title, old))}" if all(old) else ""
-            output.line(
-                f"The last {name} check failed{who}, and is out of date. Run it again:  {RunCheck(name)}"
-            )
+            yield f"The last {name} check failed{who}, and is out of date. Run it again:  {RunCheck(name)}"
 
 
-def _print(status: Status, drift: list[Record], see_all: str | None) -> None:
+def _remarks(status: Status) -> Iterator[str]:
+    """Yield what is no problem, but what the user may want to act on."""
+    if survey := status.survey:
+        copies = survey.leftover_copies()
+        if names := sorted({each.name for each in survey.adoptable() if each not in copies}):
+            yield f"Not in your library: {some_of(names)}. To change that:  {Adopt(all=True)}"
+        if names := sorted({each.name for each in copies}):
+            yield f"An agent has its own copy of {some_of(names)}. To keep only one:  {Resolve(all=True)}"
+        for root in root_statuses(survey):
+            if behind := _behind(root):
+                yield f"{tilde(root.root.path)} is {behind}"
+
+
+def _dismissed(status: Status) -> Iterator[str]:
+    if count := sum(problem.cases for problem in status.problems if problem.dismissed):
+        yield f"Not shown: {plural(count, 'dismissed problem')}. See:  {Command('dismiss --list')}"
+
+
+def _print_in_full(status: Status, drift: list[Record]) -> None:
     _print_headline(status)
+    for line in _old_failures(status):
+        output.line(line)
     output.line()
     rows: list[tuple[Piece, Piece]] = [("daemon", _daemon(status))]
     rows += (("watch", (note, Style.WARN)) for note in status.daemon.record.polled)
@@ -175,8 +253,8 @@ def _print(status: Status, drift: list[Record], see_all: str | None) -> None:
     output.columns(rows)
     if status.survey:
         _print_folders(status.survey)
-        print_plugins(status.survey, _MOST_SHOWN if see_all else None)
-        print_found(status.survey, _MOST_SHOWN if see_all else None)
+        print_plugins(status.survey)
+        print_found(status.survey)
     if drift:
         output.heading("Recent drift", terms.DRIFT)
         if len(drift) > _MOST_SHOWN:
@@ -188,10 +266,10 @@ def _print(status: Status, drift: list[Record], see_all: str | None) -> None:
             output.line("  ", dated(record), (" (settled since)" if is_settled else "", Style.GOOD))
     if undismissed(status.problems):
         output.heading("Problems")
-        output.problems(status.problems, see_all=see_all)
-    if dismissed := sum(problem.cases for problem in status.problems if problem.dismissed):
+        output.problems(status.problems)
+    for line in _dismissed(status):
         output.line()
-        output.line(f"Not shown: {plural(dismissed, 'dismissed problem')}. See:  {Command('dismiss --list')}")
+        output.line(line)
 
 
 def _sets_in_use(survey: Survey) -> list[str]:
@@ -221,7 +299,7 @@ def _machine_rows(survey: Survey) -> list[tuple[Piece, Piece]]:
 def _daemon(status: Status) -> Piece:
     record = status.daemon.record
     if not status.daemon.running:
-        return f"not running. Start it:  {ControlService('install')}", Style.BAD
+        return f"not running. Start it:  {_START}", Style.BAD
     if status.daemon.hung:
         return f"hung, pid {record.pid}", Style.BAD
     if not record.started:
@@ -253,10 +331,13 @@ def _root_counts(status: RootStatus) -> Piece:
     counts = (
         ", ".join(f"{status.counts[state]:,} {state}" for state in State if status.counts[state]) or "empty"
     )
-    if behind := status.behind():
-        pull = f"git -C {quote(tilde(status.root.path))} pull"
-        return f"{counts}; {plural(behind, 'commit')} behind what git last fetched:  {pull}", Style.WARN
-    return counts
+    return (f"{counts}; {behind}", Style.WARN) if (behind := _behind(status)) else counts
+
+
+def _behind(status: RootStatus) -> str:
+    pull = f"git -C {quote(tilde(status.root.path))} pull"
+    count = status.behind()
+    return f"{plural(count, 'commit')} behind what git last fetched:  {pull}" if count else ""
 
 
 def _target_counts(survey: Survey, status: TargetStatus) -> Piece:

@@ -116,11 +116,11 @@ def print_plugins(survey: Survey, most: int | None = None) -> None:
         output.line(f"  To give one's skills to the other agents:  {Enable((plugins[0].root.name,))}")
 
 
-def print_found(survey: Survey, most: int | None = None) -> None:
+def print_found(survey: Survey) -> None:
     """Print the skills that others have put in the agents' folders, and how to adopt them."""
     if not survey.found:
         return
-    copies, shown = set(survey.leftover_copies()), survey.found[:most]
+    copies = set(survey.leftover_copies())
     adoptable = set(survey.adoptable()) - copies
     output.heading("Found in the agents' folders", terms.FOUND)
     rows = [
@@ -129,11 +129,9 @@ def print_found(survey: Survey, most: int | None = None) -> None:
             tilde(each.path),
             "the library has that name" if each in copies or each not in adoptable else "",
         )
-        for each in shown
+        for each in survey.found
     ]
     output.columns(rows, indent="  ")
-    if more := len(survey.found) - len(shown):
-        output.line(f"  ... and {more:,} more. See them all:  {ListSkills()}")
     if copies:
         output.line(f"  To settle the copies of library skills:  {Resolve(all=True)}")
     if adoptable:

@@ -253,11 +253,11 @@ def test_list_that_cannot_be_read_is_not_taken_for_absent_skills(home, calls):
 
 
 def test_status_why_and_the_matrix_use_the_last_result(home, calls):
-    assert "not measured" in home.run("status", code=3).stdout
+    assert "not measured" in home.run("status", "-v", code=3).stdout
     assert home.json("why", "bare")["agents"]["claude"]["shown"] is None
     measure(home)
     assert (codes(status(home)), status(home)["checks"]["context"]["status"]) == (["not-shown"], "failed")
-    assert "claude failed: 1 in full, 1 cut short" in home.run("status", code=3).stdout
+    assert "claude failed: 1 in full, 1 cut short" in home.run("status", "-v", code=3).stdout
     assert "in its model's list: by name only (measured" in home.run("why", "bare").stdout
     cells = {row["name"]: row["agents"]["claude"] for row in home.json("list", "--matrix")["matrix"]}
     assert (cells["clipped"]["shown"], cells["clipped"]["shown_out_of_date"]) == ("cut", False)

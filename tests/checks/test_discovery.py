@@ -248,7 +248,7 @@ def test_skill_that_was_seen_and_no_longer_is_is_drift_until_mended(synced):
     ]
     status = synced.json("status", code=3)
     assert (status["checks"]["discovery"]["status"], codes(status)) == ("failed", ["not-loaded"] * 2)
-    assert "claude failed: 1/3, " in synced.run("status", code=3).stdout
+    assert "claude failed: 1/3, " in synced.run("status", "-v", code=3).stdout
     synced.skill("team/review")
     shutil.rmtree(synced / "team/never")
     synced.sync()

@@ -53,7 +53,7 @@ def test_daemon_runs_it_and_status_shows_it(extended):
     extended.daemon()
     extended.skill("team/a-very-long-name")
     wait_for(lambda: codes(extended.json("status", code=None)) == ["long-name"])
-    assert "failed: 1 too long" in extended.run("status", code=1).stdout
+    assert "failed: 1 too long" in extended.run("status", "-v", code=1).stdout
 
 
 def test_page_is_given_its_result(extended):

@@ -29,7 +29,7 @@ def test_miss_is_out_of_date_once_its_premise_has_changed(library, fix):
     fix(library)
     report = status(library)
     assert (codes(report), report["checks"]["discovery"]["status"]) == ([], "unknown")
-    assert "claude out of date" in library.run("status", code=3).stdout
+    assert "claude out of date" in library.run("status", "-v", code=3).stdout
     assert codes(library.json("why", "picky")) == []
 
 

@@ -97,7 +97,7 @@ def test_a_plugins_skills_are_shown_and_linked_nowhere(home, kit):
     assert [cell["state"] for cell in why["agents"].values()] == ["plugin", "filtered", "filtered"]
     assert [each["where"] for each in home.json("search", "voyage")["results"]] == ["plugin:kit"]
     assert {each["skill"] for each in home.json("check", "capabilities")["findings"]} == {"kit:debug"}
-    assert "2 skills" in home.run("status", code=3).stdout.partition("Plugins")[2]
+    assert "2 skills" in home.run("status", "-v", code=3).stdout.partition("Plugins")[2]
 
 
 def test_a_plugin_is_on_only_where_its_agent_says_so(home, kit):
@@ -183,7 +183,7 @@ def test_a_folder_that_the_plugins_own_agent_reads_gets_no_link(home, kit):
 
 def test_a_plugin_that_is_not_installed_is_mentioned_once_and_is_no_problem(home, kit):
     assert "not installed here" in home.run("enable", "plugin:other").stdout
-    assert home.run("status", code=3).stdout.count("other") == 1
+    assert home.run("status", "-v", code=3).stdout.count("other") == 1
     assert codes(home.sync()) == []
     assert "matches no skill" in home.run("enable", "plugin:x*", code=1).stderr
 

@@ -53,7 +53,7 @@ def test_use_switches_on_exactly_those_sets(lib, arguments, expected):
 def test_reports_name_the_set_that_keeps_a_skill_off(lib):
     assert "3 skills  about" in lib.run("set", "use", "writing").stdout
     assert lib.json("status", code=3)["sets"] == ["writing"]
-    assert "in use: writing; 1 off" in lib.run("status", code=3).stdout
+    assert "in use: writing; 1 off" in lib.run("status", "-v", code=3).stdout
     for command in (("why", "api-read"), ("list",), ("show", "api-read"), ("enable", "api-read")):
         assert "its set backend is not in use" in lib.run(*command).stdout
     assert "skilld set use writing backend" in lib.run("why", "api-read").stdout

@@ -36,9 +36,9 @@ def test_status_marks_the_drift_that_is_settled(home):
     home.sync()
     shutil.rmtree(home.managed / "pdf")
     home.sync()
-    assert "settled since" not in home.run("status", code=3).stdout
+    assert "settled since" not in home.run("status", "-v", code=3).stdout
     home.run("restore", "pdf", "--yes")
-    [line] = [line for line in home.run("status", code=3).stdout.splitlines() if "skill-lost" in line]
+    [line] = [line for line in home.run("status", "-v", code=3).stdout.splitlines() if "skill-lost" in line]
     assert line.endswith("(settled since)")
 
 

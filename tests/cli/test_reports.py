@@ -21,7 +21,7 @@ def test_status_shows_counts_drift_found_skills_and_remedies(synced):
     (synced.claude / "review").unlink()
     synced.skill(".claude/skills/review")
     synced.sync()
-    shown = " ".join(synced.run("status", code=3).stdout.split())
+    shown = " ".join(synced.run("status", "-v", code=3).stdout.split())
     for words in (
         "team ~/team 1 effective, 1 shadowed",
         "~/.claude/skills claude 1 of 2 linked",

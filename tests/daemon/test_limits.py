@@ -39,7 +39,7 @@ def test_virtual_environment_in_a_skill_takes_few_watches_and_no_events(library,
         (library / f"team/review/venv/lib/{number % 50}/{number}").mkdir(parents=True)
     daemon = daemon or library.daemon()
     wait_for(lambda: library.json("status")["daemon"]["polled"])
-    assert "root team holds too many folders" in library.run("status").stdout
+    assert "root team holds too many folders" in library.run("status", "-v").stdout
     assert watches(daemon) < 50
     assert len(os.listdir(f"/proc/{daemon.pid}/fd")) < 20
     assert len(library.events()) < 10

@@ -35,11 +35,11 @@ def copied(synced):
     return synced
 
 
-@pytest.mark.parametrize("command", ["list", "status", "init"])
+@pytest.mark.parametrize("command", ["list", "status -v", "init"])
 def test_adoption_is_not_advised_for_a_name_that_the_managed_root_has(home, command):
     def said():
         (home / ".config/skilld/config.toml").unlink(missing_ok=True)
-        return home.run(command, code=3 if command == "status" else 0).stdout
+        return home.run(*command.split(), code=3 if "status" in command else 0).stdout
 
     home.skill(home.managed / "pdf")
     home.skill(".codex/skills/copy", name="PDF")

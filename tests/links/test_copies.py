@@ -105,7 +105,7 @@ def test_edited_copy_is_never_replaced_or_removed_and_never_flows_back(home, box
 
 
 def test_reports_call_it_a_copy_and_say_that_a_disabled_one_still_loads(home, box):
-    assert "1 of 1 copied" in home.run("status", code=3).stdout
+    assert "1 of 1 copied" in home.run("status", "-v", code=3).stdout
     assert [each["mode"] for each in home.json("status", code=3)["targets"]] == ["copy"]
     for command in ("show", "why"):
         assert "copied" in home.run(command, "deploy").stdout

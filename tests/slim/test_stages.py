@@ -335,7 +335,9 @@ def test_status_says_that_a_chosen_project_is_another_machines(applied):
     shutil.rmtree(applied / "shop")
     shutil.rmtree(applied.state)
     assert codes(applied.sync()) == []
-    [line] = [line for line in applied.run("status", code=3).stdout.splitlines() if "~/shop/.claude" in line]
+    [line] = [
+        line for line in applied.run("status", "-v", code=3).stdout.splitlines() if "~/shop/.claude" in line
+    ]
     assert line.endswith("its project is not on this machine")
 
 

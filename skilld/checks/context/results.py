@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import Annotated, NamedTuple
 
@@ -212,6 +212,10 @@ def _problems(measurement: Measurement, agent: str, policy: Policy) -> Iterator[
             for name in absent
             if not (policy.dismisses(NOT_SHOWN, name) or policy.dismisses(NOT_LOADED, name))
         ]
-        message = f"{title(agent)}'s model is never told of {some_of(left or absent)}."
+        message = never_told(agent, left or absent)
         problem = warning(NOT_SHOWN, agent, message, Remedy("See why, and what to do", again))
-        yield problem._replace(dismissed=not left)
+        yield problem._replace(dismissed=not left, skills=tuple(left))
+
+
+def never_told(agent: str, names: Sequence[str]) -> str:
+    return f"{title(agent)}'s model is never told of {some_of(names)}."
