@@ -1,3 +1,3 @@
 """skilld keeps every AI coding agent's skills folder right."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
