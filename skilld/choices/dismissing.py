@@ -45,7 +45,7 @@ WARNINGS = (
     *("merge-conflict", "skill-refused", "skill-in-root", "reserved-name", "unreadable", "unreachable"),
     *("root-too-large", "stray-space", "file-unwritable", "edited", "watch-degraded", "notify-failed"),
     *("environment-changed", "config-absent", "copy-edited", "copy-incomplete", "copies-in-root"),
-    *("need-unmet", "upload-rule"),
+    *("need-unmet", "upload-rule", "skill-twice", "hook-stopped"),
     *("lock-differs", "skill-lost", "history-damaged", "history-unavailable", "history-too-large"),
     *("history-lost", "leak", "not-scanned", "patterns-tracked", "pattern-doubtful"),
     *("slim-vanished", "slim-path", "slim-changed", "project-missing", "maybe-renamed", "git-ignored"),

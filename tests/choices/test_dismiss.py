@@ -111,6 +111,8 @@ def test_dismissed_warning_is_not_notified(library):
 def test_every_warning_in_the_source_can_be_dismissed_and_is_in_the_manual():
     source = "".join(path.read_text() for path in (REPOSITORY / "skilld").rglob("*.py"))
     raised = set(re.findall(r'(?<![\w.])warning\(\s*"([a-z-]+)"', source))
+    constants = dict(re.findall(r'^([A-Z_]+) = "([a-z-]+)"', source, re.MULTILINE))
+    raised |= {constants[name] for name in re.findall(r"(?<![\w.])warning\(\s*([A-Z_]+),", source)}
     assert len(raised) > 20
     assert raised <= set(CODES)
     manual = "".join(path.read_text() for path in (REPOSITORY / "docs").rglob("*.md"))
