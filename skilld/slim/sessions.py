@@ -14,6 +14,7 @@ from urllib.parse import quote
 from skilld.agents.model import Database, Records, Tables
 from skilld.base.clock import parse_time
 from skilld.base.codec import Form, Mark, Rule, is_time
+from skilld.index import REFUSED
 
 LONGEST_LINE = 4 << 20  # a longer one holds a pasted file or an image
 _FINGERPRINT_BYTES = 4096
@@ -21,6 +22,8 @@ _ANOTHER_SHAPE = (ValueError, LookupError, TypeError, AttributeError, RecursionE
 # Inside a message's text the quotes would be escaped, so these match only the record's own keys.
 _TIME = re.compile(rb'"(?:timestamp|startTime)": ?"(\d{4}-[\d:.TZ+-]{15,30})"')
 _FOLDER = re.compile(rb'"cwd": ?("/(?:[^"\\]|\\.){0,1000}")')
+# The remedy on the next line tells the command's own output from a model that quotes it.
+_REFUSAL = re.compile(re.escape(REFUSED.encode()) + rb"(?:\\+r)?\\+n +See why")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -67,7 +70,7 @@ def _fingerprint(file: BinaryIO, offset: int, records: Records) -> str:
     size = min(_FINGERPRINT_BYTES, offset)
     head = os.pread(file.fileno(), size, 0)
     tail = os.pread(file.fileno(), size, offset - size)
-    return hashlib.sha256(b"".join((head, tail, *records.clues))).hexdigest()[:16]
+    return hashlib.sha256(b"".join((head, tail, _REFUSAL.pattern, *records.clues))).hexdigest()[:16]
 
 
 def _session_id(path: str) -> str:
@@ -105,6 +108,7 @@ def read_session(agent: str, records: Records, path: str, cached: Session | None
                     calls += _calls_in(records, line)
                 except _ANOTHER_SHAPE:
                     skipped_lines += 1
+            _strike_refused(calls, line)
         last = usable_time(parse_time(latest_time[1].decode())) if latest_time else None
         session = cached._replace(
             project=project,
@@ -142,6 +146,25 @@ def _calls_in(records: Records, line: bytes) -> list[HashedCall]:
     return [_hash_call(call.skill, at, call.id) for call in records.calls(record)]
 
 
+def _strike_refused(calls: list[HashedCall], record: bytes) -> None:
+    """Rename the last call of each skill that this record shows as refused, so that it is not counted.
+
+    It is not removed, as an agent may record the refusal again, and that must not strike an earlier call.
+    """
+    for refusal in _REFUSAL.finditer(record):
+        name = (
+            record[max(0, refusal.start() - 256) : refusal.start()]
+            .rpartition(b" ")[2]
+            .decode(errors="replace")
+        )
+        called, struck = hashed(name), hashed(f"{name}{REFUSED}")
+        last = next((each for each in reversed(calls) if each.name_hash in (called, struck)), None)
+        for index, each in enumerate(calls if last else ()):
+            is_copy = last and each.id_hash and (each.name_hash, each.id_hash) == (called, last.id_hash)
+            if each is last or is_copy:
+                calls[index] = each._replace(name_hash=struck)
+
+
 def _hash_call(skill: object, at: float | None, call_id: object) -> HashedCall:
     name = str(skill).removeprefix("/")
     return HashedCall(hashed(name), usable_time(at), hashed(call_id) if call_id else "")
@@ -174,6 +197,7 @@ def _sessions_in(connection: sqlite3.Connection, agent: str, tables: Tables) -> 
         try:
             for call in tables.calls(json.loads(record)):
                 calls[session_id].append(_hash_call(call.skill, at / 1000, (message_id, call.id)))
+            _strike_refused(calls[session_id], record.encode())
         except _ANOTHER_SHAPE:
             skipped[session_id] += 1
     for session_id, folder, first, last in connection.execute(tables.sessions):

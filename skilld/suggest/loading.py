@@ -8,7 +8,7 @@ from skilld.base.paths import nearest_of, path_and_parents, real_path, within
 from skilld.base.problems import Remedy, SkilldError, reason
 from skilld.base.requests import Why, exactly
 from skilld.base.text import decode, quote
-from skilld.index import LOAD
+from skilld.index import LOAD, REFUSED
 from skilld.index.offers import offer_in, switched_off_in
 from skilld.links.needs import SKILLDS_OWN
 from skilld.links.survey import Library
@@ -29,7 +29,7 @@ def load(library: Library, name: str, file: str | None, folder: str) -> str:
     agent, switches = next(callers, (None, dict[str, str]()))
     reach = Reaches(library).of(source)
     if not (reach and (offer := offer_in(reach, agent, folder, set(switched_off_in(folder, switches))))):
-        message = f"{source.name} is off here, or only the user may call it."
+        message = f"{name}{REFUSED}" if file is None else f"{file} belongs to {name}, which{REFUSED}"
         raise SkilldError("not-offered", source.path, message, Remedy("See why", Why(exactly(source.name))))
     top = os.path.dirname(offer.path)
     if file is not None and (outside := _outside(library, source, file, folder)) is not None:

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import tempfile
 
 import pytest
@@ -13,7 +14,8 @@ from tests.support.home import wait_for
 
 pytestmark = pytest.mark.agents
 
-SKILLS = ("by-user", "attached", "activated", "by-model", "by-subagent", "loaded", "mentioned")
+SKILLS = ("by-user", "attached", "activated", "by-model", "by-subagent", "loaded", "mentioned", "off")
+REFUSED = {"command": f"{sys.executable} -P -m skilld load off", "description": "Load"}
 
 
 def serve(home, agent):
@@ -21,6 +23,7 @@ def serve(home, agent):
     for name in SKILLS:
         home.skill(f"lib/{name}")
     home.sync("--no-check")
+    home.run("disable", "off")
     home.commit("shop")
 
 
@@ -53,7 +56,7 @@ def test_qwens_commands_and_subagents(home):
         "run_in_background": False,
     }
     script = ("skill", {"skill": "by-model"}), ("agent", task), ("skill", {"skill": "by-subagent"})
-    with scripted_model(*script) as (network, model):
+    with scripted_model(("run_shell_command", REFUSED), *script) as (network, model):
         variables = {"OPENAI_BASE_URL": f"{model.url}/v1", "OPENAI_API_KEY": "none", "OPENAI_MODEL": "m"}
         command = ["qwen", "--auth-type", "openai", "--yolo", "-p", "/by-user and not /mentioned"]
         run(home, network, command, variables)
@@ -68,6 +71,7 @@ def test_geminis_subagents(home):
     }
     home.write(".gemini/settings.json", json.dumps(settings))
     script = (
+        ("run_shell_command", REFUSED),
         ("activate_skill", {"name": "by-model"}),
         ("invoke_agent", {"agent_name": "generalist", "prompt": "Help."}),
         ("activate_skill", {"name": "by-subagent"}),
@@ -114,7 +118,10 @@ def test_codexs_model_reads_a_skill(home):
 def test_pis_command_and_its_models_read(home):
     serve(home, "pi")
     reading = "read", {"path": str(home / "lib/by-model/SKILL.md")}
-    with scripted_model(reading, ("bash", {"command": "skilld load loaded"})) as (network, model):
+    with scripted_model(reading, ("bash", REFUSED), ("bash", {"command": "skilld load loaded"})) as (
+        network,
+        model,
+    ):
         home.write(".pi/agent/models.json", json.dumps(providers(model.url, "m")))
         command = ["pi", "--no-extensions", "--model", "stand-in/m", "-p", "/skill:by-user and not mentioned"]
         run(home, network, command, {"PI_OFFLINE": "1"})
@@ -132,7 +139,7 @@ def use_model(home, program, model):
 
 def converse_in_version_1(home, program):
     loading = "bash", {"command": "skilld load loaded", "description": "Load"}
-    with scripted_model(("skill", {"name": "by-model"}), loading) as (network, model):
+    with scripted_model(("skill", {"name": "by-model"}), ("bash", REFUSED), loading) as (network, model):
         command = [program, "run", "--pure", "--title", "t", "--command", "by-user", "Not /mentioned."]
         run(home, network, command, use_model(home, program, model))
 

@@ -41,3 +41,30 @@ def test_reading_its_file_is_a_call_only_of_an_on_demand_skill(skills):
             skills.write(f"{file}.jsonl", jsonl(record))
     used = skills.json("slim", "usage")["skills"]
     assert {each["name"]: each["calls"]["value"] for each in used} == {"slides": 3}
+
+
+def test_refused_load_is_no_call(skills):
+    def claude(identifier, command, result):
+        call = {"name": "Bash", "id": identifier, "input": {"command": command}}
+        answer = {"type": "user", "message": {"content": [{"type": "tool_result", "content": result}]}}
+        return [{"type": "assistant", "message": {"content": [call]}}, answer, answer]
+
+    def calls():
+        return {each["name"]: each["calls"]["value"] for each in skills.json("slim", "usage")["skills"]}
+
+    text = skills.run("load", "slides").stdout
+    skills.run("disable", "slides")
+    refusal, for_file = (skills.run("load", "slides", *file, code=1).stderr for file in ([], ["a.md"]))
+    records = [
+        *claude("1", "skilld load slides", text),
+        *claude("2", "skilld load slides a.md", for_file),
+        {"type": "assistant", "message": {"content": [{"text": refusal.splitlines()[0]}]}},
+        *claude("3", "skilld load slides", refusal),
+    ]
+    skills.write(".claude/projects/p/one.jsonl", jsonl(*records[:-2]))
+    assert calls() == {"slides": 2}  # the answer has not come yet
+    skills.write(".claude/projects/p/one.jsonl", jsonl(*records))
+    call = {"id": "1", "name": "run_shell_command", "args": {"command": "skilld load slides"}}
+    twice = jsonl({"toolCalls": [call]}, {"toolCalls": [{**call, "result": refusal}]})
+    skills.write(".gemini/tmp/p/chats/one.jsonl", twice)
+    assert calls() == {"slides": 1}
