@@ -37,7 +37,7 @@ def choose_for_many(
     paths = [project_path(project, known_projects) for project in projects]
 
     def choice_for(row: DecisionRow) -> Choice:
-        return Choice.of(decision, paths, row.last_triggers or review.skills[row.id].triggers)
+        return Choice.of(decision, paths, review.triggers_for(row.id))
 
     return _choose_each(review, skill_ids, choice_for, keep_decided)
 

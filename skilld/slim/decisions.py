@@ -141,6 +141,11 @@ class SkillReview:
             raise ChoiceError("read-only", skill.name, "read-only", reason=skill.instance.reason)
         return [self.rows[each] for each in self._ids_by_name[skill.name.casefold()]]
 
+    def triggers_for(self, skill_id: str) -> Sequence[str]:
+        """Return the trigger words that the user last gave this skill, or else the suggested ones."""
+        row = self.rows.get(skill_id)
+        return (row.last_triggers if row else ()) or self.skills[skill_id].triggers
+
     def is_pending(self, row: DecisionRow) -> bool:
         """Tell whether the decision moves the skill, or changes its critical mark."""
         placement = placement_of(self.inputs.policy, row.name)

@@ -18,7 +18,10 @@ from skilld.terminal.arguments import Subcommand, open_store, survey_now
 from skilld.terminal.pages import add_page_flags, announcer
 
 _REPEATABLE_FLAGS = {
-    "--set": ("NAME=PLACE", "PLACE is global, on-demand, undecided, project:NAME,PATH or trigger:WORD,WORD"),
+    "--set": (
+        "NAME=PLACE",
+        "PLACE is global, on-demand, undecided, project:NAME,PATH or trigger[:WORD,WORD]",
+    ),
     "--critical": ("NAME", "mark a skill as rarely used but critical"),
     "--confirm": ("NAME", "confirm that this critical skill may leave the global list"),
     "--plugin": ("ID=on|off", "switch a whole plugin on or off"),
@@ -53,6 +56,8 @@ def _run_review(arguments: argparse.Namespace) -> int:
     if arguments.json:
         output.json({"file": review.path, **as_document(review.content())})
         return 0
+    for name in (each.partition("=")[0] for each in arguments.set if each.endswith("=trigger")):
+        output.line(f"{name}=trigger:{','.join(review.triggers_for(review.id_of(name)))}")
     counts = Counter(row.choice.decision for row in review.rows.values())
     next_command = stage_command("plan", arguments.profile)
     output.line(say(lang, "review.completed" if review.complete else "review.saved", command=next_command))
@@ -84,7 +89,7 @@ def _decide(review: SkillReview, setting: str, confirmed_names: Collection[str])
     skill_id = review.id_of(name)
     projects = (_typed_project(review, text) for text in split_projects(values) if decision == "project")
     was_confirmed = any(row.confirmed and row.choice.decision == decision for row in review.copies(skill_id))
-    choice = Choice.of(decision, list(projects), split_words(values))
+    choice = Choice.of(decision, list(projects), split_words(values) or review.triggers_for(skill_id))
     review.choose(skill_id, choice, confirmed=was_confirmed or name in confirmed_names)
     review.check(review.rows[skill_id])
 
@@ -99,6 +104,7 @@ def _typed_project(review: SkillReview, text: str) -> str:
 REVIEW_COMMAND = Subcommand(
     description="Decide where each skill goes, on a local page or with flags. It only saves your decisions.",
     example="""skilld slim review
+skilld slim review --set xlsx=trigger   # with the suggested words
 skilld slim review --set pdf=trigger:pdf,form --set deploy=project:~/src/shop --complete""",
     configure=_configure_review,
     run=_run_review,

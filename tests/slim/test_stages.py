@@ -86,6 +86,13 @@ def test_review_refuses_a_place_that_cannot_work(slim, run):
     assert (roots_of(slim), slim.links(slim.claude)) == (slim.first_roots, slim.first_links)
 
 
+def test_review_takes_the_suggested_words_or_the_last_ones(slim, run):
+    [pdf] = [each for each in slim.json("slim", "audit")["inventory"]["skills"] if each["name"] == "pdf"]
+    assert f"pdf=trigger:{','.join(pdf['triggerTerms'])}\n" in run("review", "--set", "pdf=trigger")
+    run("review", "--set", "pdf=trigger:scan,form", "--set", "pdf=global")
+    assert "pdf=trigger:scan,form\n" in run("review", "--set", "pdf=trigger")
+
+
 def test_moving_a_critical_skill_needs_confirmation(run):
     run("audit")
     assert "critical" in run("review", "--critical", "deploy", *PLACES, code=1)
