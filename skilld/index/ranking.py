@@ -73,6 +73,15 @@ def remove(db: sqlite3.Connection, rowid: int) -> None:
         db.execute(f"DELETE FROM {table} WHERE rowid >= ? AND rowid < ?", (first, first + _STRENGTHS))
 
 
+def weighty_words(db: sqlite3.Connection, least: float) -> dict[int, dict[str, float]]:
+    """Return, for each skill, the words that have at least this weight in it, with their weights."""
+    skills: dict[int, dict[str, float]] = defaultdict(dict)
+    query = "SELECT rowid, stems FROM words WHERE rowid % ? >= ?"
+    for row, words in db.execute(query, (_STRENGTHS, round(least / _STEP))):
+        skills[row // _STRENGTHS] |= dict.fromkeys(words.split(), row % _STRENGTHS * _STEP)
+    return skills
+
+
 def rank(db: sqlite3.Connection, text: str) -> list[tuple[int, float]]:
     """Return the id and the score of each skill that is relevant to some words, the best first."""
     return _best(db, text, rare=0)

@@ -188,7 +188,7 @@ def _configure_why(parser: argparse.ArgumentParser) -> None:
 def _run_why(arguments: argparse.Namespace) -> int:
     survey = survey_any_config(arguments).with_plugins()
     store, agents = open_store(arguments), chosen_agents(arguments, survey.inputs)
-    uses = uses_of(survey.inputs, (entry.source for entry in survey.sources.entries))
+    uses, _ = uses_of(survey.inputs, (entry.source for entry in survey.sources.entries))
 
     def report(skill: Selected) -> dict[str, object]:
         explanation = Explanation(survey, store, skill.name, agents, uses)

@@ -9,11 +9,11 @@ from skilld.agents import registry
 from skilld.agents.model import Folders, SwitchList
 from skilld.base.clock import iso
 from skilld.base.paths import real_path, tilde
-from skilld.base.text import BYTES_PER_TOKEN, estimate_tokens
+from skilld.base.text import BYTES_PER_TOKEN
 from skilld.skills import SKILL_FILE
 from skilld.slim.choices import ON_DEMAND, Choice, placement_of, present_choice
 from skilld.slim.conversations import Conversations, Coverage, SkillUse, UseFinder
-from skilld.slim.costs import CostModel, estimate_shell_tokens, token_effect
+from skilld.slim.costs import CostModel, estimate_entry_tokens, estimate_shell_tokens, token_effect
 from skilld.slim.documents import Measurement
 from skilld.slim.instances import Instance
 from skilld.slim.inventory import Calls, SkillRow, Suggestion, Tokens
@@ -101,7 +101,7 @@ class Appraiser:
 
     def _tokens(self, instance: Instance, triggers: Sequence[str]) -> Tokens:
         exact = self._exact_tokens.get(real_path(instance.path), 0)
-        estimate = estimate_tokens(f"{instance.name} {instance.description}")
+        estimate = estimate_entry_tokens(instance.name, instance.description)
         is_exact = exact > estimate / 2  # or else Claude counted only the name, as its list is full
         entry = 0 if self._costs.is_kept_from_models(instance) else exact if is_exact else estimate
         shell = estimate_shell_tokens(instance.name, instance.description, triggers, self._costs.lang)
@@ -159,8 +159,7 @@ def suggest_by_use(
 
 
 def _calls(use: SkillUse, coverages: Sequence[Coverage]) -> Calls:
-    is_known = use.total > 0 or any(each.records_every_call for each in coverages)
-    total = use.total if is_known else None
+    total = use.known_total(coverages)
     last = iso(max(use.times)) if use.times else None
     return Calls(total, Measurement.OBSERVED.of(total), last, Measurement.OBSERVED.of(last), use.projects)
 

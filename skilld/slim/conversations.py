@@ -110,6 +110,10 @@ class SkillUse(NamedTuple):
     has_undated_call: bool
     projects: list[str]
 
+    def known_total(self, coverages: Iterable[Coverage]) -> int | None:
+        """Return the calls, or None if there are none and no agent that has the skill records them all."""
+        return self.total if self.total or any(each.records_every_call for each in coverages) else None
+
 
 class UseFinder:
     """Tells how skills were used, by the conversations and by the totals that some agents keep."""
@@ -141,8 +145,8 @@ class UseFinder:
             yield coverage._replace(first=min(filter(None, (since, coverage.first)), default=None))
 
 
-def uses_of(inputs: Inputs, sources: Iterable[Source]) -> dict[str, SkillUse]:
-    """Return how each source was used by any agent, served or not. The keys are the sources' paths."""
+def uses_of(inputs: Inputs, sources: Iterable[Source]) -> tuple[dict[str, SkillUse], dict[str, Coverage]]:
+    """Return how each source was used by any agent, served or not, by its path, and each agent's coverage."""
     names = {
         each.path: {
             prefix + name
@@ -153,7 +157,7 @@ def uses_of(inputs: Inputs, sources: Iterable[Source]) -> dict[str, SkillUse]:
     }
     agents = configured(registry(), inputs.environment)
     finder = UseFinder(agents, read_conversations(inputs, agents), set().union(*names.values()))
-    return {path: finder.find(its_names) for path, its_names in names.items()}
+    return {path: finder.find(its_names) for path, its_names in names.items()}, finder.coverage
 
 
 def clock_of(sessions: Iterable[Session], *other_readings: float) -> Clock:

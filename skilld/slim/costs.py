@@ -26,9 +26,13 @@ _UNLISTED = ("project", ON_DEMAND)  # the decisions that leave nothing in a glob
 _REASONS_TO_STAY = ("on-demand", "costs-more", "shell-saves-nothing", "shell-spreads")
 
 
+def estimate_entry_tokens(name: str, description: str) -> int:
+    return estimate_tokens(f"{name} {description}")
+
+
 def estimate_shell_tokens(name: str, description: str, triggers: Sequence[str], lang: str) -> int:
     """Estimate the entry that a skill's trigger shell has in an agent's list of skills."""
-    return estimate_tokens(f"{name} {shell_description(description, triggers, lang)}")
+    return estimate_entry_tokens(name, shell_description(description, triggers, lang))
 
 
 def token_effect(before: int, after: int) -> TokenEffect:

@@ -111,7 +111,8 @@ def _movable(survey: Survey) -> list[Source]:
 
 def _best_first(survey: Survey, sources: Sequence[Source]) -> list[Source]:
     """Order the skills by their claim to stay listed."""
-    uses, now = uses_of(survey.inputs, sources), time.time()
+    uses, _ = uses_of(survey.inputs, sources)
+    now = time.time()
 
     def claim(source: Source) -> tuple[object, ...]:
         is_chosen = placement_of(survey.inputs.policy, source.name) is not None  # a review kept it global

@@ -91,7 +91,7 @@ def _run_usage(arguments: argparse.Namespace) -> int:
 def _print_usage(skills: Sequence[_Usage], coverage: Mapping[str, Coverage]) -> None:
     if skills:
         rows = [
-            [name, f"{calls:,}", _day(last), ", ".join(its_agents), ", ".join(map(tilde, projects))]
+            [name, f"{calls:,}", day(last), ", ".join(its_agents), ", ".join(map(tilde, projects))]
             for name, calls, last, its_agents, projects in skills
         ]
         output.table(("SKILL", "CALLS OBSERVED", "LAST", "AGENTS", "PROJECTS"), rows)
@@ -101,13 +101,13 @@ def _print_usage(skills: Sequence[_Usage], coverage: Mapping[str, Coverage]) -> 
         output.line("Usage is unavailable, because no agent has conversation records here.")
     for agent, each in coverage.items():
         output.line(
-            f"{agent}: {plural(each.sessions or 0, 'conversation')}, {_day(each.first)} to {_day(each.last)}",
+            f"{agent}: {plural(each.sessions or 0, 'conversation')}, {day(each.first)} to {day(each.last)}",
             "" if each.records_every_call else "; not every use is recorded",
             f"; {plural(each.skipped_lines, 'line')} skipped" if each.skipped_lines else "",
         )
 
 
-def _day(moment: float | None) -> str:
+def day(moment: float | None) -> str:
     return time.strftime("%Y-%m-%d", time.localtime(moment)) if moment else "unavailable"
 
 

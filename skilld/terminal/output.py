@@ -4,9 +4,11 @@ import io
 import json as jsonlib
 import os
 import select
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
+from itertools import accumulate, chain
 from typing import TYPE_CHECKING, TextIO, TypeVar
 
 from skilld.base.lines import Group, Piece, Style, problem_groups
@@ -15,6 +17,9 @@ from skilld.base.text import one_line, printable
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
+
+_LONG_CELL = 32
+_LEAST_DESCRIPTION = 28
 
 T = TypeVar("T")
 SeeAll = str | Remedy | None  # says how to get the whole of a list; None prints it whole
@@ -133,6 +138,43 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[Piece]]) -> None:
         )
     Console(color_system="auto" if _coloured(sys.stdout) else None).print(grid)
     return None
+
+
+def described(headers: Sequence[str], groups: Sequence[Sequence[Sequence[Piece]]]) -> None:
+    """Print a table for a terminal, with a gap between the groups of rows. The last column is a description.
+
+    It is cut to fit. Where the other cells leave too little room, it gets a line of its own.
+    """
+    from rich.cells import cell_len, set_cell_size
+
+    def width_of(column: Sequence[Piece]) -> int:
+        """A few cells that are very long push only their own rows."""
+        lengths = sorted(cell_len(_text(cell)) for cell in column)
+        longest = max(_LONG_CELL, lengths[len(lengths) * 9 // 10])
+        return max(length for length in lengths if length <= longest)
+
+    screen = shutil.get_terminal_size().columns
+    widths = [width_of(column) for column in zip(headers, *chain(*groups), strict=True)][:-1]
+    is_tight = screen - sum(widths) - 2 * len(widths) < _LEAST_DESCRIPTION
+    header: list[Piece] = [(each, Style.BOLD) for each in (*headers[:-1], "" if is_tight else headers[-1])]
+    for number, group in enumerate(groups):
+        if number:
+            line()
+        for *cells, last in group if number else (header, *group):
+            pieces: list[Piece] = []
+            used = 0
+            for cell, end in zip(cells, accumulate(width + 2 for width in widths), strict=True):
+                used += cell_len(_text(cell))
+                pieces += (cell, " " * (gap := max(end - used, 2 if _text(cell) else 0)))
+                used += gap
+            room = screen - used
+            if room < _LEAST_DESCRIPTION and _text(last):
+                line(*pieces[:-1])
+                pieces, room, last = ["    "], screen - 4, (_text(last), Style.DIM)
+            if cell_len(text := _text(last)) > room > 0:
+                cut = f"{set_cell_size(text[:room], room - 1)}…"
+                last = cut if isinstance(last, str) else (cut, last[1])
+            line(*pieces, last)
 
 
 class _TextForTerminal(io.StringIO):

@@ -42,17 +42,6 @@ def test_status_marks_the_drift_that_is_settled(home):
     assert line.endswith("(settled since)")
 
 
-def test_list_on_a_terminal_leaves_out_the_columns_that_say_nothing(home):
-    home.skill(home.managed / "pdf")
-    assert home.run("list").stdout.split()[:4] == ["NAME", "STATE", "ROOT", "DESCRIPTION"]
-    screen = on_terminal(home, "list")[1]
-    assert ("STATE" in screen, "ROOT" in screen) == (False, False)
-    home.configure("host")
-    home.skill("host/pdf")
-    screen = on_terminal(home, "list")[1]
-    assert ("STATE" in screen, "ROOT" in screen) == (True, True)
-
-
 def test_init_shows_no_first_sync_that_has_nothing_to_do(home):
     assert "The first sync" not in home.run("init").stdout
 
