@@ -6,16 +6,15 @@ import platform
 import re
 import subprocess
 import tempfile
-import time
+from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks import commands, daemons, hook, installs, report, scaling
+from benchmarks import commands, daemons, installs, prompts, report, scaling
 from benchmarks.contenders import Contenders
-from benchmarks.library import generate
 from benchmarks.results import Results
 
 _DOCS = Path(__file__).parents[1] / "docs/reference"
-_PARTS = ("syncs", "installs", "scaling", "hook", "daemons")
+_PARTS = ("syncs", "installs", "scaling", "prompts", "daemons", "idle")
 
 
 def _machine(folder: Path) -> str:
@@ -35,18 +34,39 @@ def _publish(results: Results, tables: str) -> None:
     )
 
 
-def _measure_syncs(results: Results, contenders: Contenders, top: Path, sizes: list[int], runs: int) -> None:
-    libraries = {size: generate(top / f"library-{size}", size) for size in sizes}
-    time.sleep(2)  # skilld reads a file again for as long as an edit could share its clock tick
-    for size, library in libraries.items():
-        commands.measure(results, contenders, library, size, runs if size <= 1000 else max(1, runs // 3))
+def _measure(results: Results, contenders: Contenders, top: Path, arguments: argparse.Namespace) -> None:
+    """One part after the other, while the idle daemons run beside them."""
+    sizes, runs, parts = sorted({arguments.size, *arguments.also}), arguments.runs, arguments.parts
+    large = [size for size in sizes if size >= arguments.size]
+    with ExitStack() as stack:
+        if "idle" in parts:
+            stack.enter_context(daemons.idling(results, contenders, top / "idle", large, arguments.rescans))
+        if "scaling" in parts:
+            tenfold = (arguments.size // 10, arguments.size)
+            scaling.measure(results, contenders, top / "scaling", tenfold, max(1, runs // 2))
+        if "syncs" in parts:
+            commands.measure(results, contenders, top, sizes, runs)
+        if "installs" in parts:
+            installs.measure(results, contenders, top / "installs", runs, arguments.repositories)
+        if "prompts" in parts:
+            prompts.measure(results, contenders, top / "prompts", runs * 3)
+        if "daemons" in parts:
+            daemons.measure(results, contenders, top / "daemons", large, runs, arguments.busy)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make bench", description="Give these in ARGS.")
     parser.add_argument("install", type=Path, help="a folder that install.sh has filled")
-    parser.add_argument("--sizes", type=int, nargs="+", default=[50, 100, 1000, 10_000])
-    parser.add_argument("--runs", type=int, default=15, help="at 10,000 skills a third of these")
+    parser.add_argument("--size", type=int, default=1000, help="the skills of most measures; 100 or more")
+    parser.add_argument(
+        "--also",
+        type=int,
+        nargs="*",
+        default=[50, 10_000],
+        help="further sizes; the daemons take the larger ones",
+    )
+    parser.add_argument("--runs", type=int, default=7, help="the slowest measures take half as many")
+    parser.add_argument("--busy", type=int, default=60, help="how many seconds the daemons are kept busy")
     parser.add_argument(
         "--rescans", type=int, default=10, help="how many minutes the daemons idle; one in ten makes a pass"
     )
@@ -63,27 +83,21 @@ def main() -> None:
         "--publish", action="store_true", help="put the results in docs/reference/performance.md"
     )
     arguments = parser.parse_args()
-    if arguments.publish and (set(arguments.parts) != set(_PARTS) or arguments.repositories):
-        parser.error("--publish needs every part, and the generated repositories that the page describes")
-    contenders, results = Contenders(arguments.install.resolve()), Results()
+    if arguments.publish and vars(arguments) != vars(
+        parser.parse_args([str(arguments.install), "--publish"])
+    ):
+        parser.error("--publish takes no other option, as the page describes the default run")
+    contenders, results = Contenders(arguments.install.resolve()), Results(arguments.size)
     contenders.names = [name for name in contenders.names if name not in arguments.without]
     with tempfile.TemporaryDirectory(prefix="skilld-bench-") as name:
         top = Path(name).resolve()
         results.versions = {tool: contenders.version(tool, top) for tool in contenders.names}
-        if "syncs" in arguments.parts:
-            _measure_syncs(results, contenders, top, arguments.sizes, arguments.runs)
-        if "installs" in arguments.parts:
-            installs.measure(results, contenders, top / "installs", arguments.runs, arguments.repositories)
-        if "scaling" in arguments.parts:
-            scaling.measure(results, contenders, top / "scaling", max(1, arguments.runs // 5))
-        if "hook" in arguments.parts:
-            hook.measure(results, contenders, top / "hook", arguments.runs)
-        if "daemons" in arguments.parts:
-            daemons.measure(results, contenders, top, arguments.sizes, arguments.runs, arguments.rescans)
-        tables = report.markdown(results, _machine(top))
-        print(tables, flush=True)  # now, as clearing the homes away takes minutes
+        _measure(results, contenders, top, arguments)
+        machine = f"{_machine(top)}, Python {contenders.version('python', top)}"
+        # Now, as clearing the homes away takes a while.
+        print(report.goals(results), report.figures(results, machine, spread=True), sep="\n\n", flush=True)
         if arguments.publish:
-            _publish(results, tables)
+            _publish(results, report.figures(results, machine, spread=False))
 
 
 if __name__ == "__main__":

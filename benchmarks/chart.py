@@ -7,12 +7,12 @@ from matplotlib.ticker import StrMethodFormatter
 
 from benchmarks.results import AGAIN, FIRST, NEW, Results
 
-_SIZE = 1000
-
 
 def draw(results: Results, path: Path) -> None:
     panels = {
-        measure: {tool: time for tool in results.versions if (time := results.median(measure, tool, _SIZE))}
+        measure: {
+            tool: time for tool in results.versions if (time := results.median(measure, tool, results.size))
+        }
         for measure in (FIRST, AGAIN, NEW)
     }
     figure = Figure(figsize=(7, 4.6), layout="constrained")
@@ -34,5 +34,5 @@ def draw(results: Results, path: Path) -> None:
         axes.grid(axis="x", color="#e4e4e4")
         axes.spines[["top", "right"]].set_visible(False)
     rows[-1].xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    rows[-1].set_xlabel(f"Median milliseconds at {_SIZE:,} skills and three targets (logarithmic)")
+    rows[-1].set_xlabel(f"Median milliseconds at {results.size:,} skills and three targets (logarithmic)")
     figure.savefig(path, dpi=110)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import subprocess
 import sys
 import time
@@ -9,12 +10,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.contenders import Command, Contenders, Setup
-from benchmarks.library import names
+from benchmarks.library import generate, let_age, names
 from benchmarks.results import AGAIN, FIRST, STATUS, Key, Results
 
 _SLOW = ("skills", "rulesync")
-_SLOW_RUNS = 3
-_SLOW_SIZE = 1000
+_SLOW_SIZE = 1000  # the largest that they get
 _NO_DAEMON = 3  # what `skilld status` exits with here
 
 
@@ -34,6 +34,12 @@ def run(commands: Sequence[Command], setup: Setup) -> float:
     return took * 1000
 
 
+def children_milliseconds() -> float:
+    """Return the processor time of the children that have ended so far."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (usage.ru_utime + usage.ru_stime) * 1000
+
+
 def peak(commands: Sequence[Command], setup: Setup, timer: str) -> float:
     """Through GNU time, as a child of this process would start with this one's peak."""
     file = setup.home / "peaks"
@@ -44,12 +50,24 @@ def peak(commands: Sequence[Command], setup: Setup, timer: str) -> float:
     return max(map(int, file.read_text().split())) / 1024
 
 
-def measure(results: Results, contenders: Contenders, library: Path, size: int, runs: int) -> None:
-    """Round 0 warms the caches and gives the peaks. Each round has new homes, and another order."""
+def measure(results: Results, contenders: Contenders, top: Path, sizes: Sequence[int], runs: int) -> None:
+    libraries = {size: generate(top / f"library-{size}", size) for size in sizes}
+    let_age()
+    for size, library in libraries.items():
+        _measure_size(results, contenders, library, size, runs if size <= _SLOW_SIZE else max(1, runs // 2))
+
+
+def _rounds_of_slow_tools(size: int) -> int:
+    return 3 if size < _SLOW_SIZE else 1 if size == _SLOW_SIZE else 0
+
+
+def _measure_size(results: Results, contenders: Contenders, library: Path, size: int, runs: int) -> None:
+    """Round 0 warms the caches and gives the peaks. Each round has new homes, and another order.
+
+    The slow tools take seconds, so their round 0 counts too.
+    """
     for number in range(runs + 1):
-        tools = [
-            t for t in contenders.names if t not in _SLOW or (number <= _SLOW_RUNS and size <= _SLOW_SIZE)
-        ]
+        tools = [t for t in contenders.names if t not in _SLOW or number < _rounds_of_slow_tools(size)]
         tools = tools[number % len(tools) :] + tools[: number % len(tools)]
         print(f"{size:,} skills, round {number} of {runs}", file=sys.stderr)
         # The homes stay until the end: on ext4 a new file is slow to make just after many were deleted.
@@ -66,7 +84,10 @@ def measure(results: Results, contenders: Contenders, library: Path, size: int, 
                 if number:
                     results.samples[key].append(run(commands, setup))
                 else:
+                    began = time.perf_counter()
                     results.peaks[key] = peak(commands, setup, contenders.program("time"))
+                    if tool in _SLOW:
+                        results.samples[key].append((time.perf_counter() - began) * 1000)
                 _verify(scenario, tool, setup, size)
                 setup.library.rename(library)
 

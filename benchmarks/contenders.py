@@ -9,10 +9,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.results import FLOOR
+from benchmarks.library import write
 
 Command = Sequence[str]
-FLOORS = ("floor", FLOOR)
 
 
 class Setup(NamedTuple):
@@ -20,9 +19,17 @@ class Setup(NamedTuple):
     library: Path
     targets: list[Path]
     env: Mapping[str, str]
-    sync: list[Command]  # in turn: Stow takes one target at a time
+    sync: Sequence[Command]  # in turn: Stow takes one target at a time
     status: Command | None = None
     watch: Command | None = None
+
+    def skilld(self, words: str, *more: str) -> Command:
+        return [self.sync[0][0], *words.split(), *more]
+
+    def configure(self, text: str) -> None:
+        """Add to skilld's config, which ends in the library's table."""
+        with (self.home / ".config/skilld/config.toml").open("a") as config:
+            config.write(text)
 
     def verify(self, names: Sequence[str]) -> None:
         """That each target has exactly these skills, each with its own text."""
@@ -39,7 +46,7 @@ class Contenders:
         self._install = install
         folders = [f"{install}/bin", f"{install}/unpacked/usr/bin", os.environ["SKILLD_TOOLS_PATH"]]
         self.path = os.pathsep.join([*folders, os.environ["PATH"]])
-        self.names = ["skilld", *FLOORS, "stow", "skills", "rulesync"]
+        self.names = ["skilld", "stow", "skills", "rulesync"]
 
     def program(self, name: str) -> str:
         if found := shutil.which(name, path=self.path):
@@ -53,7 +60,7 @@ class Contenders:
         return {"HOME": str(home), "PATH": path, "LANG": "C.UTF-8", "PERL5LIB": perl, "DO_NOT_TRACK": "1"}
 
     def version(self, name: str, home: Path) -> str:
-        program = self.program("python" if name in FLOORS else name)
+        program = self.program(name)
         said = subprocess.run(
             [program, "--version"], env=self._environment(name, home), capture_output=True, text=True
         )
@@ -67,12 +74,12 @@ class Contenders:
         targets = [home / folder / "skills" for folder in (".claude", ".agents", third)]
         for target in targets:
             target.mkdir(parents=True)
-        program = self.program("python" if name in FLOORS else name)
+        program = self.program(name)
         setup = Setup(home, library, targets, self._environment(name, home), [])
         if name == "skilld":
             config = f'agents = ["claude", "codex"]\n[[targets]]\npath = "~/{third}/skills"\n'
             config += f"[[roots]]\npath = {json.dumps(str(library))}\n"  # last, so that keys can be added
-            _write(home / ".config/skilld/config.toml", config)
+            write(home / ".config/skilld/config.toml", config)
             sync = [program, "sync", "--no-check"]
             return setup._replace(sync=[sync], status=[program, "status"], watch=[program, "run"])
         if name == "rulesync":
@@ -84,26 +91,17 @@ class Contenders:
             return setup._replace(
                 sync=[[program, "add", str(library), "--global", "--yes", "--skill", "*", *agents]]
             )
-        if name == "stow":
-            return setup._replace(
-                sync=[
-                    [program, f"--dir={library.parent}", f"--target={each}", library.name] for each in targets
-                ]
-            )
-        floor = str(Path(__file__).with_name("floor.py"))
-        return setup._replace(sync=[[program, floor, name, str(library), *map(str, targets)]])
+        stow = [[program, f"--dir={library.parent}", f"--target={each}", library.name] for each in targets]
+        return setup._replace(sync=stow)
 
     def set_up_with_git(self, home: Path) -> Setup:
         """A home for skilld's library commands. The library is its managed root, and git is on its PATH."""
         setup = self.set_up("skilld", home)
         setup.library.mkdir()
-        with (home / ".config/skilld/config.toml").open("a") as config:
-            config.write("managed = true\n")
-        (home / "bin").mkdir()
-        (home / "bin/git").symlink_to(self.program("git"))
+        setup.configure("managed = true\n")
+        self.add_git(home)
         return setup
 
-
-def _write(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
+    def add_git(self, home: Path) -> None:
+        (home / "bin").mkdir()
+        (home / "bin/git").symlink_to(self.program("git"))

@@ -1,40 +1,46 @@
-"""Measures the tools that keep running: how soon they react, and what they cost when idle."""
+"""Measures the tools that keep running: how soon they react, and what they cost when busy or idle."""
 
 import json
 import os
-import shutil
+import re
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
+import psutil
+
 from benchmarks.commands import run
 from benchmarks.contenders import Contenders, Setup
-from benchmarks.library import generate, names, write_skill
+from benchmarks.library import generate, let_age, names, write, write_plugin, write_skill
 from benchmarks.results import (
+    BUSY,
+    COPIES,
     EVERYTHING,
-    FLOOR,
-    FLOOR_WITH_COPIES,
     HEAVY,
+    HOOKED,
     IDLE,
     NEW,
     REPAIR,
     RESIDENT,
+    VARIANTS,
     WRITTEN,
     Key,
     Results,
 )
 from skilld.skills import COPY_MARKER
 
-RESCAN = 60
-# After many changes in a row, the daemon puts off its next leak scan for up to 150 s. That is not idle cost.
-_SETTLE_SECONDS = 160
+_RESCAN = 60
+_STARTING_SECONDS = 45  # for the checks that a daemon runs once after its start
+_WARM_UP_SECONDS = 10
+_SECONDS_BETWEEN_EDITS = 5
 _RULESYNC_RUNS = 3
 _COPIES = "copies"
-_COPY_COUNT = 900
 
 
 def _until(condition: Callable[[], object], patience: float = 300) -> float:
@@ -59,21 +65,24 @@ def _field(pid: int, file: str, name: str) -> int:
     return next(int(line.split()[1]) for line in lines if line.startswith(f"{name}:"))
 
 
-def _settle(pid: int) -> None:
-    before = -1.0
-    while (now := _cpu(pid)) - before > 0.005:
+def _settle(pid: int, seconds: float = 0.2) -> None:
+    """Wait until it has done nothing for that long, and has no child."""
+    before, daemon = -1.0, psutil.Process(pid)
+    while (now := _cpu(pid)) - before > 0.005 or daemon.children():
         before = now
-        time.sleep(0.3)
+        time.sleep(seconds)
 
 
 @contextmanager
-def _running(setup: Setup) -> Iterator[int]:
+def running(setup: Setup) -> Iterator[int]:
     assert setup.watch
     with (setup.home / "daemon output").open("wb") as output:
         process = subprocess.Popen(setup.watch, env=setup.env, cwd=setup.home, stdout=output, stderr=output)
     try:
-        _settle(process.pid)
+        _settle(process.pid, 1)
         yield process.pid
+        if process.poll() is not None:
+            raise SystemExit(f"The daemon in {setup.home} has ended.")
     finally:
         process.terminate()
         process.wait()
@@ -89,103 +98,128 @@ def _react(results: Results, tool: str, size: int, setup: Setup, pid: int, runs:
         results.samples[Key(NEW, tool, size)].append(_until(partial(_has, setup, name)))
         _settle(pid)
         if tool != "rulesync":  # which does not watch its targets
-            (setup.targets[number % 3] / (name := names(size)[number])).unlink()
+            (setup.targets[number % 3] / name).unlink()
             results.samples[Key(REPAIR, tool, size)].append(_until(partial(_has, setup, name)))
             _settle(pid)
 
 
-def _use_everything(setup: Setup) -> None:
-    """The root is shared, a skill is behind a trigger shell, and a checkout is wired to two agents.
+def _use_everything(setup: Setup, size: int) -> None:
+    """The root and a plugin are shared, and a checkout is wired to two agents.
 
-    One of two sets is in use, and a fourth target gets copies. The history is on in every case.
+    One skill is behind a trigger shell, one is on demand, and a tenth are in a set that is not in use.
     """
-    with (setup.home / ".config/skilld/config.toml").open("a") as config:
-        config.write(f'shared = true\n[[targets]]\npath = "~/{_COPIES}"\nmode = "copy"\n')
+    *_, on_demand, behind_shell = names(size - size // 10)
     placement = {"place": "trigger", "triggers": ["word"], "since": "2026-01-01T00:00:00Z"}
-    policy = {"version": 1, "placements": {names(100)[-1]: placement}}
-    (setup.home / ".config/skilld/policy.json").write_text(json.dumps(policy))
-    (setup.home / "bin").mkdir()
-    (setup.home / "bin/git").symlink_to(shutil.which("git") or "git")
+    sets = {"used": ["skill-*[0-4]"], "unused": ["skill-*5"]}
+    policy = {"version": 1, "placements": {behind_shell: placement}, "on_demand": [on_demand], "sets": sets}
+    write(setup.home / ".config/skilld/policy.json", json.dumps(policy))
+    write_plugin(setup.home, 20)
     team = generate(setup.home / "team", 20).parent
     tiers = ("always", "optional")
     records = [
         {"name": name, "tier": tiers[number % 2], "force": True} for number, name in enumerate(names(20))
     ]
-    (team / "skills.json").write_text(json.dumps({"skills": records}))
-    (team / "AGENTS.md").write_text("Be brief.\n")
-    skilld = setup.sync[0][0]
-    run([[skilld, "set", "add", "used", "skill-00[0-4]*"]], setup)
-    run([[skilld, "set", "add", "unused", "skill-009*"], [skilld, "set", "use", "used"]], setup)
-    if len(list(setup.home.glob(f"{_COPIES}/*/{COPY_MARKER}"))) != _COPY_COUNT:
-        raise SystemExit(f"The sets and the copies are not in use in {setup.home}.")
-    run([["git", "init", str(team)]], setup)
-    run([[skilld, "connect", agent, "-C", str(team)] for agent in ("claude", "codex")], setup)
+    write(team / "skills.json", json.dumps({"skills": records}))
+    write(team / "AGENTS.md", "Be brief.\n")
+    run([["git", "init", str(team)], setup.skilld("set use used"), setup.skilld("enable plugin:kit")], setup)
+    run([setup.skilld("connect", agent, "-C", str(team)) for agent in ("claude", "codex")], setup)
+
+
+def set_up(contenders: Contenders, top: Path, tool: str, size: int) -> Setup:
+    """Return a synced home for a tool, or for one of skilld's `VARIANTS`."""
+    print(f"{size:,} skills, the daemon: {tool}", file=sys.stderr)
+    home = top / f"{size}-{re.sub('[^a-z]', '', tool)}"
+    setup = contenders.set_up("skilld" if tool in VARIANTS else tool, home)
+    generate(setup.library.parent, size)
+    for each in range(50_000) if tool == HEAVY else ():
+        (setup.library / names(size)[-1] / f"node_modules/{each // 50}/{each}").mkdir(parents=True)
+    let_age()
+    if tool == "rulesync":  # its watch starts with a sync
+        return setup
+    if tool == EVERYTHING:
+        contenders.add_git(home)
+        setup.configure("shared = true\n")
+    if tool in (COPIES, EVERYTHING):
+        setup.configure(f'[[targets]]\npath = "~/{_COPIES}"\nmode = "copy"\n')
+    if tool == EVERYTHING:
+        _use_everything(setup, size)
+    if tool in (HOOKED, EVERYTHING):
+        run([setup.skilld("suggest --on --agent claude --yes")], setup)
+    run([setup.skilld("sync")], setup)
+    if tool in (COPIES, EVERYTHING) and len(list(home.glob(f"{_COPIES}/*/{COPY_MARKER}"))) < size * 0.9:
+        raise SystemExit(f"The copies are not in use in {home}.")
+    return setup
 
 
 def measure(
-    results: Results, contenders: Contenders, top: Path, sizes: Sequence[int], runs: int, idle: int
+    results: Results, contenders: Contenders, top: Path, sizes: Sequence[int], runs: int, busy_seconds: int
 ) -> None:
-    """One at a time reacts, each on a library of its own. Then skilld's daemons idle side by side."""
-    cases: list[tuple[str, int]] = [
-        (tool, size)
-        for size in sizes
-        for tool in ("skilld", "rulesync")
-        if tool == "skilld" or (size <= 1000 and tool in contenders.names)
-    ]
-    cases += [(EVERYTHING, 1000), (HEAVY, 1000)] if 1000 in sizes else []
+    """One at a time reacts, each on a library of its own. Then some are kept busy side by side."""
+    cases = [("skilld", size) for size in sizes] + [(tool, results.size) for tool in VARIANTS]
+    cases += [("rulesync", results.size)] if "rulesync" in contenders.names else []
     with ExitStack() as stack:
-        idlers: dict[tuple[str, int], int] = {}
-        for number, (tool, size) in enumerate(cases):
-            print(f"{size:,} skills, the daemon of {tool}", file=sys.stderr)
-            setup = contenders.set_up(tool.partition(",")[0], top / f"daemon-{number}")
-            generate(setup.library.parent, size)
-            if tool == EVERYTHING:
-                _use_everything(setup)
-            for each in range(50_000) if tool == HEAVY else ():
-                (setup.library / names(size)[-1] / f"node_modules/{each // 50}/{each}").mkdir(parents=True)
-            time.sleep(2)
-            run(setup.sync, setup)
+        busy: dict[str, tuple[Setup, int]] = {}
+        for tool, size in cases:
+            setup = set_up(contenders, top, tool, size)
+            stays = size == results.size and tool in ("skilld", HOOKED, EVERYTHING)
             with ExitStack() as short:
-                pid = (short if tool == "rulesync" else stack).enter_context(_running(setup))
+                pid = (stack if stays else short).enter_context(running(setup))
+                _until(partial(_has, setup, names(size)[0]))
                 _react(
                     results, tool, size, setup, pid, min(runs, _RULESYNC_RUNS) if tool == "rulesync" else runs
                 )
-                if tool == "rulesync":
-                    _weigh(results, tool, size, pid)
-                else:
-                    idlers[tool, size] = pid
-        for tool in (FLOOR, FLOOR_WITH_COPIES) if 1000 in sizes else ():
-            setup = _set_up_floor(contenders, top / tool, with_copies=tool == FLOOR_WITH_COPIES)
-            idlers[tool, 1000] = stack.enter_context(_running(setup))
-        _idle(results, idlers, idle)
+                results.samples[Key(RESIDENT, tool, size)].append(_field(pid, "status", "VmRSS") / 1024)
+            if stays:
+                busy[tool] = setup, pid
+        _keep_busy(results, busy, busy_seconds)
 
 
-def _set_up_floor(contenders: Contenders, home: Path, with_copies: bool) -> Setup:
-    """The copies are as many as with every feature in use."""
-    setup = contenders.set_up(FLOOR, home)
-    generate(setup.library.parent, 1000)
-    script = Path(__file__).with_name("daemon_floor.py")
-    watch = [contenders.program("python"), str(script), str(RESCAN), str(setup.library)]
-    if with_copies:
-        watch.append(str(home / _COPIES))
-        for name in names(_COPY_COUNT):
-            shutil.copytree(setup.library / name, home / _COPIES / name)
-            (home / _COPIES / name / COPY_MARKER).touch()
-    return setup._replace(watch=watch)
+def _keep_busy(results: Results, daemons: dict[str, tuple[Setup, int]], seconds: int) -> None:
+    """One skill gets a log line each second, and another an edit every few. The history must get those."""
+    print(f"Keeping the daemons busy for {seconds} s", file=sys.stderr)
+    logging, edited = names(2)
+    began, before = time.monotonic(), {}
+    for second in range(_WARM_UP_SECONDS + seconds):
+        for tool, (setup, pid) in daemons.items():
+            if second == _WARM_UP_SECONDS:
+                before[tool] = _cpu(pid)
+            is_edit = second % _SECONDS_BETWEEN_EDITS == 0
+            for path in (f"{logging}/run.log", *([f"{edited}/SKILL.md"] if is_edit else [])):
+                with (setup.library / path).open("a") as file:
+                    file.write(f"Line {second}.\n")
+        time.sleep(max(0, began + second + 1 - time.monotonic()))
+    for tool, (_, pid) in daemons.items():
+        results.samples[Key(BUSY, tool, results.size)].append((_cpu(pid) - before[tool]) / seconds * 100)
+    for setup, _ in daemons.values():
+        run([setup.skilld("history --json", edited)], setup)
+        if len(json.loads((setup.home / "output").read_text())["versions"]) < 3:
+            raise SystemExit(f"The daemon in {setup.home} did not record the edits.")
 
 
-def _weigh(results: Results, tool: str, size: int, pid: int) -> None:
-    results.samples[Key(RESIDENT, tool, size)].append(_field(pid, "status", "VmRSS") / 1024)
-    results.peaks[Key(RESIDENT, tool, size)] = _field(pid, "status", "VmHWM") / 1024
+@contextmanager
+def idling(
+    results: Results, contenders: Contenders, top: Path, sizes: Sequence[int], rescans: int
+) -> Iterator[None]:
+    """Let daemons idle side by side, and wait at the end until they have made this many rescans."""
+    cases = [("skilld", size) for size in sizes] + [(EVERYTHING, results.size)]
+    cancelled, seconds = threading.Event(), rescans * _RESCAN
 
+    def watch(tool: str, size: int, pid: int) -> None:
+        cancelled.wait(_STARTING_SECONDS)
+        cpu, written = _cpu(pid), _field(pid, "io", "wchar")
+        cancelled.wait(seconds)
+        results.samples[Key(IDLE, tool, size)].append((_cpu(pid) - cpu) / seconds * 100)
+        results.samples[Key(WRITTEN, tool, size)].append(_field(pid, "io", "wchar") - written)
 
-def _idle(results: Results, idlers: dict[tuple[str, int], int], rescans: int) -> None:
-    print(f"Idling through {rescans} rescans, after {_SETTLE_SECONDS} s to settle", file=sys.stderr)
-    time.sleep(_SETTLE_SECONDS if rescans else 0)
-    before = {case: (_cpu(pid), _field(pid, "io", "wchar")) for case, pid in idlers.items()}
-    time.sleep(rescans * RESCAN)
-    for case, pid in idlers.items():
-        _weigh(results, *case, pid)
-        if rescans:
-            results.samples[Key(IDLE, *case)].append((_cpu(pid) - before[case][0]) / (rescans * RESCAN) * 100)
-            results.samples[Key(WRITTEN, *case)].append(_field(pid, "io", "wchar") - before[case][1])
+    with ExitStack() as stack, ThreadPoolExecutor(len(cases)) as pool:
+        try:
+            watches = [
+                pool.submit(watch, *case, stack.enter_context(running(set_up(contenders, top, *case))))
+                for case in cases
+            ]
+            yield
+            print("Waiting for the idle daemons", file=sys.stderr)
+            for each in watches:
+                each.result()
+        finally:
+            cancelled.set()

@@ -3,25 +3,23 @@
 import json
 import os
 import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from benchmarks.commands import peak, run
 from benchmarks.contenders import Command, Contenders, Setup
+from benchmarks.library import let_age
 from benchmarks.repositories import generate_repository, serve
 from benchmarks.results import (
     ALL_SKILLS,
     CLONE,
-    FLOOR,
     ONE_SKILL,
     OUTDATED,
     STATUS_AFTER_INSTALL,
     Key,
     Results,
 )
-from skilld.checks.capabilities import credentials, network
 
 LARGE, SMALL = 560, 18  # skills in the generated repositories
 _FOLLOWED = (18, 14, 38, 60)  # skills in each repository that `outdated` asks
@@ -69,9 +67,6 @@ def _measure_install(
         "skilld": [skilld, "install", url, choice, "--yes"],
         CLONE: [contenders.program("git"), "clone", "--quiet", "--depth=1", url, "clone"],
     }
-    if case == ALL_SKILLS:
-        floor, words = Path(__file__).with_name("install_floor.py"), [*credentials.WORDS, *network.WORDS]
-        commands[FLOOR] = [contenders.program("python"), str(floor), url, json.dumps(words)]
     for number in range(runs + 1):
         print(f"{case}, round {number} of {runs}", file=sys.stderr)
         setup = contenders.set_up_with_git(top / f"home-{number}")
@@ -93,7 +88,7 @@ def _measure_outdated(results: Results, contenders: Contenders, top: Path, runs:
     if states != ["current"] * sum(_FOLLOWED):
         raise SystemExit(f"`skilld outdated` did not find every skill up to date in {setup.home}.")
     results.offered |= {OUTDATED: len(states), STATUS_AFTER_INSTALL: len(states)}
-    time.sleep(2)  # skilld reads a file again for as long as an edit could share its clock tick
+    let_age()
     run(setup.sync, setup)
     for number in range(runs + 1):
         print(f"{OUTDATED}, round {number} of {runs}", file=sys.stderr)

@@ -1,6 +1,8 @@
 """The generated library that every tool gets."""
 
+import json
 import random
+import time
 from pathlib import Path
 
 _WORDS = """review deploy test format schema query table chart report draft branch release service config log
@@ -13,6 +15,16 @@ def names(size: int) -> list[str]:
 
 def words(dice: random.Random, count: int) -> str:
     return " ".join(dice.choices(_WORDS.split(), k=count))
+
+
+def write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def let_age() -> None:
+    """Wait, as skilld reads a file again for as long as an edit could share its clock tick."""
+    time.sleep(2)
 
 
 def write_skill(folder: Path) -> None:
@@ -34,3 +46,14 @@ def generate(top: Path, size: int) -> Path:
     for name in names(size):
         write_skill(top / "skills" / name)
     return top / "skills"
+
+
+def write_plugin(home: Path, size: int) -> None:
+    """Leave what Claude Code leaves when it installs a plugin called `kit`."""
+    top = home / ".claude/plugins/cache/shop/kit/1"
+    write(top / ".claude-plugin/plugin.json", json.dumps({"name": "kit", "version": "1"}))
+    for name in names(size):
+        write_skill(top / f"skills/kit-{name}")
+    plugins = {"kit@shop": [{"scope": "user", "installPath": str(top)}]}
+    write(home / ".claude/plugins/installed_plugins.json", json.dumps({"plugins": plugins}))
+    write(home / ".claude/settings.json", json.dumps({"enabledPlugins": {"kit@shop": True}}))

@@ -3,20 +3,22 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from benchmarks.contenders import FLOORS
 from benchmarks.results import (
     AGAIN,
     ALL_SKILLS,
+    AT_EVERY_PROMPT,
     BARE_PYTHON,
+    BUSY,
     CLONE,
+    COMPLETION,
+    COPIES,
     EVERYTHING,
     FIRST,
-    FLOOR,
-    FLOOR_WITH_COPIES,
     HEAVY,
     HOOK,
     HOOK_WITH_PASTE,
     HOOK_WITH_SMALL_PASTE,
+    HOOKED,
     IDLE,
     NEW,
     ONE_SKILL,
@@ -24,18 +26,20 @@ from benchmarks.results import (
     PROCESSOR,
     REPAIR,
     RESIDENT,
+    SHORT_STATUS,
     STATUS,
     STATUS_AFTER_INSTALL,
+    VARIANTS,
     WRITTEN,
     Key,
     Results,
 )
-from benchmarks.scaling import SIZES
 
-_TIMES = (FIRST, AGAIN, STATUS, NEW, REPAIR)
-_AMOUNTS = (RESIDENT, IDLE, WRITTEN)
+_SYNCS = (FIRST, AGAIN, STATUS)
 _MOST_GROWTH = 12
 _MOST_MEMORY = 80
+
+Rows = Iterator[Sequence[str]]
 
 
 class Goal(NamedTuple):
@@ -45,41 +49,36 @@ class Goal(NamedTuple):
     against: Key | None = None
 
 
-def _ours(measure: str, size: int = 1000) -> Key:
-    return Key(measure, "skilld", size)
+def _goals(size: int) -> Iterator[Goal]:
+    def ours(measure: str, tool: str = "skilld", skills: int = size) -> Key:
+        return Key(measure, tool, skills)
 
-
-_STOW = Key(AGAIN, "stow", 1000)
-GOALS = (
-    Goal("First sync, of Stow's", 0.8, _ours(FIRST), Key(FIRST, "stow", 1000)),
-    Goal("Sync with nothing to do, of Stow's", 0.25, _ours(AGAIN), _STOW),
-    Goal("Status, of that same time", 0.25, _ours(STATUS), _STOW),
-    Goal("New skill linked, of that same time", 0.1, _ours(NEW), _STOW),
-    Goal("Deleted link back, of that same time", 0.2, _ours(REPAIR), _STOW),
-    Goal("New skill linked, of `rulesync --watch`", 0.1, _ours(NEW), Key(NEW, "rulesync", 1000)),
-    Goal("Deleted link back, of that same time", 0.1, _ours(REPAIR), Key(NEW, "rulesync", 1000)),
-    Goal("New skill linked beside a `node_modules`, of Stow's", 0.2, Key(NEW, HEAVY, 1000), _STOW),
-    Goal("Daemon memory, MiB", 40, _ours(RESIDENT)),
-    Goal("The same with every feature in use", 40, Key(RESIDENT, EVERYTHING, 1000)),
-    Goal("Idle daemon, % of a core", 0.1, _ours(IDLE)),
-    Goal("The same with every feature in use", 0.05, Key(IDLE, EVERYTHING, 1000)),
-    Goal("Idle daemon, bytes written", 0, _ours(WRITTEN)),
-    Goal("The same with every feature in use", 0, Key(WRITTEN, EVERYTHING, 1000)),
-    Goal("50 skills: sync with nothing to do, of Stow's", 0.45, _ours(AGAIN, 50), Key(AGAIN, "stow", 50)),
-    Goal("50 skills: status, of that same time", 0.45, _ours(STATUS, 50), Key(AGAIN, "stow", 50)),
-    *(Goal(f"10,000 skills, of 1,000: {each}", 10, _ours(each, 10_000), _ours(each)) for each in _TIMES),
-    Goal("10,000 skills: daemon memory, MiB", 80, _ours(RESIDENT, 10_000)),
-    Goal("Install one skill of many, of `git clone`", 1, Key(ONE_SKILL, "skilld"), Key(ONE_SKILL, CLONE)),
-    Goal("Install all of a few, of `git clone`", 4, Key(ALL_SKILLS, "skilld"), Key(ALL_SKILLS, CLONE)),
-    Goal("`outdated`, of `status`", 2.5, Key(OUTDATED, "skilld"), Key(STATUS_AFTER_INSTALL, "skilld")),
-    Goal("Prompt hook, of `python -c pass`", 4, Key(HOOK, "skilld"), Key(BARE_PYTHON, "skilld")),
-    Goal(
-        "Prompt hook with a pasted megabyte, of one with 10 kB",
-        2,
-        Key(HOOK_WITH_PASTE, "skilld"),
-        Key(HOOK_WITH_SMALL_PASTE, "skilld"),
-    ),
-)
+    stow, python, rulesync = ours(AGAIN, "stow"), ours(BARE_PYTHON), ours(NEW, "rulesync")
+    most: float
+    for measure, most in ((SHORT_STATUS, 3), (COMPLETION, 3), (HOOK, 4)):
+        yield Goal(f"{measure}, of {BARE_PYTHON}", most, ours(measure), python)
+    yield Goal("The hook with 1 MiB pasted, of 10 kB", 2, ours(HOOK_WITH_PASTE), ours(HOOK_WITH_SMALL_PASTE))
+    yield Goal(f"Busy daemon {HOOKED}, % of a core", 2, ours(BUSY, HOOKED))
+    yield Goal(f"New skill linked {COPIES}, of that without", 1.5, ours(NEW, COPIES), ours(NEW))
+    for tool, memory, idle in (("skilld", 40, 0.1), (EVERYTHING, 42, 0.05)):
+        title = "with links alone" if tool == "skilld" else tool
+        yield Goal(f"Daemon {title}, MiB", memory, ours(RESIDENT, tool))
+        yield Goal(f"Idle daemon {title}, % of a core", idle, ours(IDLE, tool))
+        yield Goal(f"Idle daemon {title}, bytes written", 0, ours(WRITTEN, tool))
+    yield Goal("First sync, of Stow's", 0.8, ours(FIRST), ours(FIRST, "stow"))
+    for measure, most in ((AGAIN, 0.25), (STATUS, 0.25), (NEW, 0.1), (REPAIR, 0.2)):
+        yield Goal(f"{measure.capitalize()}, of Stow's no-change", most, ours(measure), stow)
+    yield Goal(f"New skill linked {HEAVY}, of Stow's no-change", 0.2, ours(NEW, HEAVY), stow)
+    yield Goal("New skill linked, of `rulesync --watch`", 0.1, ours(NEW), rulesync)
+    for measure in (AGAIN, STATUS):
+        title = f"50 skills: {measure}, of Stow's no-change"
+        yield Goal(title, 0.45, ours(measure, skills=50), Key(AGAIN, "stow", 50))
+    for measure in (*_SYNCS, NEW, REPAIR):
+        yield Goal(f"Ten times the skills: {measure}", 10, ours(measure, skills=size * 10), ours(measure))
+    yield Goal("10,000 skills: daemon memory, MiB", 80, ours(RESIDENT, skills=10_000))
+    for measure, most in ((ONE_SKILL, 1), (ALL_SKILLS, 5)):
+        yield Goal(f"{measure}, of `git clone`", most, Key(measure, "skilld"), Key(measure, CLONE))
+    yield Goal("`outdated`, of `status`", 2.5, Key(OUTDATED, "skilld"), Key(STATUS_AFTER_INSTALL, "skilld"))
 
 
 def _table(rows: Iterable[Sequence[str]]) -> str:
@@ -91,82 +90,103 @@ def _goal_row(title: str, most: float, value: float) -> Sequence[str]:
     return title, f"{most:g}", f"{value:.3g}", "yes" if value <= most else "**no**"
 
 
-def _growth(results: Results) -> dict[str, float]:
-    """Return each command's processor time at the larger size, as a multiple of that at the smaller."""
-    growth = {}
-    for command in (key.measure for key in results.samples if key.tool == PROCESSOR):
-        small, large = (results.median(command, PROCESSOR, size) for size in SIZES)
+def _commands(results: Results) -> list[str]:
+    return [key.measure for key in results.samples if (key.tool, key.size) == (PROCESSOR, results.size)]
+
+
+def _highest(results: Results) -> Iterator[tuple[str, float]]:
+    """Yield the command whose processor time grows most with ten times the skills, and then the largest."""
+    growth, peaks = {}, {}
+    for command in _commands(results):
+        small, large = (
+            results.median(command, PROCESSOR, each) for each in (results.size // 10, results.size)
+        )
         if small and large:
             growth[command] = large / small
-    return growth
+            peaks[command] = results.peaks[Key(command, PROCESSOR, results.size)]
+    return (max(values.items(), key=lambda item: item[1]) for values in (growth, peaks) if values)
 
 
-def _goal_rows(results: Results) -> Iterator[Sequence[str]]:
-    yield "At 1,000 skills, unless stated", "Goal", "Measured", "Met"
-    for goal in GOALS:
+def _goal_rows(results: Results) -> Rows:
+    yield f"At {results.size:,} skills, unless stated", "Goal", "Measured", "Met"
+    for goal in _goals(results.size):
         value, unit = results.median(*goal.of), results.median(*goal.against) if goal.against else 1
         if value is not None and unit:
             yield _goal_row(goal.title, goal.most, value / unit)
-    if growth := _growth(results):
-        peaks = {command: results.peaks[Key(command, PROCESSOR, SIZES[-1])] for command in growth}
-        for title, most, values in (
-            ("Processor time, of that at 100 skills", _MOST_GROWTH, growth),
-            ("Peak memory, MiB", _MOST_MEMORY, peaks),
-        ):
-            worst = max(values, key=values.__getitem__)
-            yield _goal_row(f"{title}: the highest, `{worst}`", most, values[worst])
+    limits = {"Ten times the skills: processor time": _MOST_GROWTH, "Peak memory, MiB": _MOST_MEMORY}
+    for (title, most), (command, value) in zip(limits.items(), _highest(results), strict=False):
+        yield _goal_row(f"{title}, at most in `{command}`", most, value)
 
 
-def _cell(results: Results, key: Key) -> str:
-    if (median := results.median(*key)) is None:
-        return ""
-    peak = f"{results.peaks[key]:.0f}" if key in results.peaks else ""
-    if key.measure in _AMOUNTS:
-        return f"{median:.3g}" + (f", peak {peak}" if peak else "")
-    low, high = results.quartiles(key)
-    return f"{median:,.0f} ({low:,.0f} to {high:,.0f})" + (f", {peak} MiB" if peak else "")
+def goals(results: Results) -> str:
+    return _table(_goal_rows(results))
 
 
-def _rows(results: Results) -> Iterator[Sequence[str]]:
-    sizes = sorted({key.size for key in results.samples if key.size and key.tool != PROCESSOR})
-    yield "Measure", "Tool", *(f"{size:,} skills" for size in sizes)
-    for measure in (*_TIMES, *_AMOUNTS):
-        tools = [
-            tool
-            for tool in (*results.versions, EVERYTHING, FLOOR_WITH_COPIES, HEAVY)
-            if any(Key(measure, tool, s) in results.samples for s in sizes)
-        ]
-        for tool in tools:
-            title = measure if tool == tools[0] else ""
-            yield title, tool, *(_cell(results, Key(measure, tool, size)) for size in sizes)
+class _Tables:
+    def __init__(self, results: Results, spread: bool) -> None:
+        self._results, self._spread = results, spread
+
+    def _cell(self, measure: str, tool: str, size: int = 0) -> str:
+        key = Key(measure, tool, size)
+        if (median := self._results.median(*key)) is None:
+            return ""
+        if measure in (BUSY, IDLE):
+            return f"{float(f'{median:.2g}'):g}%"
+        if not self._spread or len(self._results.samples[key]) == 1:
+            return f"{median:,.0f}"
+        low, high = self._results.quartiles(key)
+        return f"{median:,.0f} ({low:,.0f} to {high:,.0f})"
+
+    def _cases(self, tools: Iterable[str], *measures: str) -> list[tuple[str, int]]:
+        """Return each tool with each size at which it has one of the measures."""
+        measured = {(key.tool, key.size) for key in self._results.samples if key.measure in measures}
+        return [case for tool in tools for case in sorted(measured) if case[0] == tool]
+
+    def syncs(self) -> Rows:
+        yield "Sync", "Skills", "First", "Nothing to do", "`status`", "Peak MiB"
+        for tool, size in self._cases(self._results.versions, FIRST):
+            peak = max(self._results.peaks.get(Key(each, tool, size), 0) for each in _SYNCS)
+            yield tool, f"{size:,}", *(self._cell(each, tool, size) for each in _SYNCS), f"{peak:.0f}"
+
+    def daemons(self) -> Rows:
+        measures = (NEW, REPAIR, RESIDENT, BUSY, IDLE)
+        yield "Daemon", "Skills", "New skill linked", "Deleted link back", "MiB", "Busy", "Idle"
+        for tool, size in self._cases(("skilld", *VARIANTS, "rulesync"), *measures):
+            yield tool, f"{size:,}", *(self._cell(each, tool, size) for each in measures)
+
+    def prompts(self) -> Rows:
+        yield f"At every prompt, with {self._results.size:,} skills", "Processor time"
+        for measure in AT_EVERY_PROMPT:
+            if cell := self._cell(measure, "skilld", self._results.size):
+                yield measure, cell
+
+    def installs(self) -> Rows:
+        yield "From git", "Skills", "skilld", "`git clone --depth 1`"
+        for measure, skills in self._results.offered.items():
+            yield measure, f"{skills:,}", self._cell(measure, "skilld"), self._cell(measure, CLONE)
+
+    def scaling(self) -> Rows:
+        sizes = (self._results.size // 10, self._results.size)
+        yield "Processor time", *(f"{size:,} skills" for size in sizes)
+        for command in _commands(self._results):
+            yield f"`{command}`", *(self._cell(command, PROCESSOR, size) for size in sizes)
 
 
-def _install_rows(results: Results) -> Iterator[Sequence[str]]:
-    yield "Measure", "Skills in the repositories", "skilld", "`git clone --depth 1`", FLOOR
-    for measure, skills in results.offered.items():
-        yield (
-            measure,
-            f"{skills:,}",
-            *(_cell(results, Key(measure, tool)) for tool in ("skilld", CLONE, FLOOR)),
-        )
+def _sentences(results: Results) -> Iterator[str]:
+    if highest := list(_highest(results)):
+        (steepest, growth), (largest, peak) = highest
+        yield f"Ten times the skills cost at most {growth:.1f} times as much, in `{steepest}`."
+        yield f"The highest peak is {peak:.0f} MiB, in `{largest}`."
+    if written := [samples[0] for key, samples in results.samples.items() if key.measure == WRITTEN]:
+        yield f"The idle daemons wrote {sum(written):,.0f} bytes."
 
 
-def _scaling_rows(results: Results) -> Iterator[Sequence[str]]:
-    yield "Processor time of", *(f"{size:,} skills" for size in SIZES), "Ratio"
-    for command, growth in _growth(results).items():
-        cells = (_cell(results, Key(command, PROCESSOR, size)) for size in SIZES)
-        yield f"`{command}`", *cells, f"{growth:.1f}"
-
-
-def _hook_rows(results: Results) -> Iterator[Sequence[str]]:
-    yield "Processor time of", "1,000 skills"
-    for measure in (BARE_PYTHON, HOOK, HOOK_WITH_SMALL_PASTE, HOOK_WITH_PASTE):
-        if cell := _cell(results, Key(measure, "skilld")):
-            yield measure, cell
-
-
-def markdown(results: Results, machine: str) -> str:
-    names = {"Python" if tool in FLOORS else tool: version for tool, version in results.versions.items()}
-    versions = ", ".join(map(" ".join, names.items()))
-    tables = (list(rows(results)) for rows in (_goal_rows, _rows, _install_rows, _scaling_rows, _hook_rows))
-    return "\n\n".join([*(_table(rows) for rows in tables if rows[1:]), f"{machine}. {versions}."]) + "\n"
+def figures(results: Results, machine: str, spread: bool) -> str:
+    """Return the medians. With `spread` they have their quartiles."""
+    tables = _Tables(results, spread)
+    parts = map(
+        list, (tables.syncs(), tables.daemons(), tables.prompts(), tables.installs(), tables.scaling())
+    )
+    versions = ", ".join(map(" ".join, results.versions.items()))
+    ending = "\n".join([*_sentences(results), f"Measured on {machine}, with {versions}."])
+    return "\n\n".join([*(_table(rows) for rows in parts if rows[1:]), ending]) + "\n"

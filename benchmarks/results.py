@@ -6,14 +6,25 @@ from typing import NamedTuple
 
 FIRST, AGAIN, STATUS = "first sync", "sync, nothing to do", "status"
 NEW, REPAIR = "new skill linked", "deleted link back"
-RESIDENT, IDLE, WRITTEN = "memory (MiB)", "idle CPU (%)", "idle writes (bytes)"
-ONE_SKILL, ALL_SKILLS = "install one skill", "install all skills"
-OUTDATED, STATUS_AFTER_INSTALL = "outdated, nothing new", "status, with those skills"
+RESIDENT, BUSY, IDLE, WRITTEN = "memory", "busy", "idle", "written when idle"
+ONE_SKILL, ALL_SKILLS = "`install` of one", "`install --all`"
+OUTDATED, STATUS_AFTER_INSTALL = "`outdated`", "`status` there"
 CLONE, PROCESSOR = "git clone", "skilld, processor time"
-HOOK, HOOK_WITH_PASTE, BARE_PYTHON = "prompt hook", "prompt hook, pasted megabyte", "python -c pass"
-HOOK_WITH_SMALL_PASTE = "prompt hook, pasted 10 kB"
-EVERYTHING, HEAVY = "skilld, every feature", "skilld, node_modules"
-FLOOR, FLOOR_WITH_COPIES = "floor + libraries", "floor + libraries, copies"
+AT_EVERY_PROMPT = BARE_PYTHON, SHORT_STATUS, COMPLETION, HOOK, HOOK_WITH_SMALL_PASTE, HOOK_WITH_PASTE = (
+    "`python -c pass`",
+    "`status --short`",
+    "Completing a name",
+    "The prompt hook",
+    "With 10 kB pasted",
+    "With 1 MiB pasted",
+)
+# The daemon's setups besides "skilld", which has links and the history.
+VARIANTS = HOOKED, COPIES, HEAVY, EVERYTHING = (
+    "with the hook",
+    "with copies",
+    "with `node_modules`",
+    "with every feature",
+)
 
 
 class Key(NamedTuple):
@@ -23,9 +34,10 @@ class Key(NamedTuple):
 
 
 class Results:
-    def __init__(self) -> None:
+    def __init__(self, size: int) -> None:
         self.samples: defaultdict[Key, list[float]] = defaultdict(list)  # times are in milliseconds
         self.peaks: dict[Key, float] = {}  # MiB
+        self.size = size  # of the library that the goals and most figures are about
         self.versions: dict[str, str] = {}
         self.offered: dict[str, int] = {}  # by measure: how many skills its repositories have
 

@@ -1,41 +1,59 @@
 """Measures how each command's processor time and memory grow with the library."""
 
 import json
-import resource
+import os
 import sys
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchmarks.commands import peak
+from benchmarks.commands import children_milliseconds, peak, run
 from benchmarks.contenders import Contenders, Setup
-from benchmarks.library import generate, names
+from benchmarks.library import generate, let_age, names, write_plugin
 from benchmarks.results import PROCESSOR, Key, Results
-
-SIZES = (100, 1000)
 
 
 def _steps(setup: Setup, size: int) -> Iterator[tuple[str, list[str]]]:
     """Yield each command and its arguments, when the one before has run. Most work on every skill."""
     one = names(size)[0]
-    yield "adopt", ["--all", "--yes"]
+    source = generate(setup.home / "source", size)
+    yield "install --all", [str(source), "--yes"]
     setup.verify(names(size))
-    time.sleep(2)  # skilld reads a file again for as long as an edit could share its clock tick
+    yield "outdated", []
+    yield "delete", ["*", "--yes"]
+    setup.verify([])
+    generate(setup.targets[0].parent, size)
+    yield "adopt --all", ["--yes"]
+    setup.verify(names(size))
+    let_age()
     for command in ("sync", "status", "list", "check links", "check lint", "check capabilities"):
         yield command, []
     yield "check leaks", [str(setup.library)]
-    yield "search", ["review"]
-    for command in ("show", "why", "history"):
+    for command in ("search", "suggest"):
+        yield command, [f"review the draft of the report with {one}"]
+        if one not in (setup.home / "output").read_text():
+            raise SystemExit(f"`skilld {command}` did not find {one} in {setup.home}.")
+    for command in ("load", "show", "why", "history"):
         yield command, [one]
     yield "export", ["*", "--to", "exported"]
     yield "disable", ["*"]
     setup.verify([])
     yield "enable", ["*"]
+    yield "disable --agent", ["claude", "*"]
+    run([setup.skilld("enable *")], setup)
     yield "set add", ["all", "*"]
     yield "set use", ["all"]
-    yield "delete", ["*", "--yes"]
-    setup.verify([])
+    yield "rename", [one, "renamed", "--yes"]
+    run([setup.skilld("undo --yes"), setup.skilld("delete * --yes")], setup)
     yield "undo", ["--yes"]
+    setup.verify(names(size))
+    write_plugin(setup.home, size // 10)
+    yield "enable plugin:kit", []
+    run([setup.skilld("disable plugin:kit")], setup)
+    yield "suggest --on", ["--agent", "claude", "--yes"]
+    yield "slim fit", ["--tokens", str(3 * size), "--yes"]
+    if len(os.listdir(setup.targets[0])) >= size:
+        raise SystemExit(f"`skilld slim fit` did not do the work in {setup.home}.")
+    run([setup.skilld("undo --yes")], setup)
     setup.verify(names(size))
     yield "slim audit", []
     yield "slim review", ["--complete", *(f"--set={name}=trigger:{name},word" for name in names(size))]
@@ -46,21 +64,15 @@ def _steps(setup: Setup, size: int) -> Iterator[tuple[str, list[str]]]:
     yield "eject", ["--yes"]
 
 
-def children_milliseconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return (usage.ru_utime + usage.ru_stime) * 1000
-
-
-def measure(results: Results, contenders: Contenders, top: Path, runs: int) -> None:
-    """Each round has a new home, where the skills start out in one agent's folder."""
-    skilld, timer = contenders.program("skilld"), contenders.program("time")
+def measure(results: Results, contenders: Contenders, top: Path, sizes: Sequence[int], runs: int) -> None:
+    """Each round has a new home."""
+    timer = contenders.program("time")
     for number in range(runs):
-        for size in SIZES:
+        for size in sizes:
             print(f"{size:,} skills, each command, round {number + 1} of {runs}", file=sys.stderr)
             setup = contenders.set_up_with_git(top / f"home-{size}-{number}")
-            generate(setup.targets[0].parent, size)
             for command, arguments in _steps(setup, size):
                 key, before = Key(command, PROCESSOR, size), children_milliseconds()
-                memory = peak([[skilld, *command.split(), *arguments]], setup, timer)
+                memory = peak([setup.skilld(command, *arguments)], setup, timer)
                 results.samples[key].append(children_milliseconds() - before)
                 results.peaks[key] = max(memory, results.peaks.get(key, 0))
