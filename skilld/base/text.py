@@ -2,13 +2,13 @@
 
 import io
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 # This is how `json.loads` tells the Unicode encodings apart. It needs no byte-order mark and never takes
 # valid UTF-8 for something else. The libraries that guess encodings can, and would slow down every command.
 from json import detect_encoding
-from typing import IO, TypeVar
+from typing import IO, NamedTuple, Self, TypeVar
 
 T = TypeVar("T")
 Mask = Callable[[str], str]  # hides the secrets in an excerpt from a skill
@@ -22,6 +22,27 @@ _LONGEST_PATTERN = 4096
 
 class MinorLine(str):
     """A line of a preview or a diff that adds little to those around it, so that the page can put it away."""
+
+
+class Batch(NamedTuple):
+    """The words around the number of skills, in the heading of a short preview."""
+
+    verb: str
+    rest: str
+    is_scanned: bool = False  # the skills were read for what they can do, so that each needs its own line
+
+
+class SkillLine(str):
+    """The first line about one skill in a preview. Among several of one batch, a row takes its place."""
+
+    batch: Batch
+    name: str
+    remark: str
+    covered: Collection[str]  # the lines below it that the row sums up
+
+    def as_row(self, batch: Batch, name: str, remark: str = "", covered: Collection[str] = ()) -> Self:
+        self.batch, self.name, self.remark, self.covered = batch, name, remark, covered
+        return self
 
 
 def decode(data: bytes) -> str:

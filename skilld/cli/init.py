@@ -16,7 +16,7 @@ from skilld.base.git.commands import goes_to_a_remote
 from skilld.base.hanging import RemoteMounts
 from skilld.base.paths import absolute, home, real_path, shipped, tilde, within, within_any
 from skilld.base.problems import InputError, Remedy, SkilldError
-from skilld.base.requests import Adopt, Command, ControlService, Install, ListSkills, Resolve, Sync
+from skilld.base.requests import Command, Sync
 from skilld.base.statefile import unwritable
 from skilld.base.text import join_words, plural
 from skilld.cli.config_draft import (
@@ -27,31 +27,29 @@ from skilld.cli.config_draft import (
     render_config,
     root_section,
 )
+from skilld.cli.findings import print_findings, print_main_findings
+from skilld.cli.first_steps import offer_first_steps
 from skilld.config import Root
 from skilld.config.load import parse_config
 from skilld.config.machine import RecordedInputs
 from skilld.config.policy import Policy, read_policy
-from skilld.library.proposing import LibraryRequest
-from skilld.library.terminal import run_request
 from skilld.links.inputs import assemble
 from skilld.links.passes import Outcome, preview
 from skilld.links.plan import Change
 from skilld.links.store import Store
 from skilld.links.survey import Inputs
 from skilld.operations.operation import preview_of_steps
-from skilld.reports.agents import print_unserved, unserved_folders
+from skilld.reports.agents import unserved_folders
 from skilld.skills import SKILL_FILE
-from skilld.skills.lock_file import BUNDLED
 from skilld.skills.plugins import read_plugins
 from skilld.skills.readings import Reader
 from skilld.skills.scan import scan_root
-from skilld.status import root_statuses
-from skilld.terminal import output, terms
-from skilld.terminal.arguments import Subcommand, add_json, open_store
+from skilld.terminal import output
+from skilld.terminal.arguments import Subcommand, add_json, add_verbose, open_store
 from skilld.terminal.asking import add_yes, agrees, ask, can_ask, confirm, refuse_unless_expected
-from skilld.terminal.passes import outcome_json, print_changes, print_outcome
+from skilld.terminal.passes import outcome_json, print_changes
 from skilld.terminal.proposals import stdout_unless_json
-from skilld.terminal.skills import found_json, print_plugins
+from skilld.terminal.skills import found_json
 
 _USUAL_ROOTS = ("skills", ".skills", "dotfiles/skills", ".dotfiles/skills")
 PUBLIC_CATALOGS = {
@@ -226,9 +224,6 @@ def _without_repeated_roots(sections: list[Section]) -> list[Section]:
     return kept
 
 
-_MOST_FOUND = 10
-
-
 def _configure_init(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--root", metavar="PATH", action="append", default=[], help="add this root; may be repeated"
@@ -238,8 +233,8 @@ def _configure_init(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--example", action="store_true", help="only print a config that has every key")
     add_yes(parser)
+    add_verbose(parser)
     add_json(parser)
-    parser.set_defaults(verbose=False)  # for the commands that it offers
 
 
 def _run_init(arguments: argparse.Namespace) -> int:
@@ -254,9 +249,9 @@ def _run_init(arguments: argparse.Namespace) -> int:
     if managed := _managed_root(arguments, store):
         make_managed_root(managed)
     with_catalogs = arguments.yes or can_ask()
-    draft = draft_config(
-        store, roots, managed, is_shared=lambda path: _is_shared(arguments, path), with_catalogs=with_catalogs
-    )
+    draft = draft_config(store, roots, managed, with_catalogs=with_catalogs)
+    if _are_shared(arguments, [each.path for each in draft.sections if each.could_be_shared]):
+        draft = draft_config(store, roots, managed, is_shared=lambda _: True, with_catalogs=with_catalogs)
     outcome, removals = first_sync(store, draft)
     preview = preview_of_steps(
         [
@@ -272,12 +267,14 @@ def _run_init(arguments: argparse.Namespace) -> int:
         confirm(for_the_config, lambda: preview, "Write it all the same?")
     is_in_use = write_config(store, draft)
     if not arguments.json:
-        _print_findings(draft, outcome)
+        (print_findings if arguments.verbose else print_main_findings)(
+            draft.installed, draft.sections, outcome
+        )
     with stdout_unless_json(arguments):
         output.line(f"Wrote {tilde(store.places.config)}.")
         catalogs = join_words(PUBLIC_CATALOGS.values())
         if with_catalogs:
-            output.line(f"`skilld search` will look in {catalogs} on GitHub. See [[catalogs]] in the config.")
+            output.line(f"`skilld search` will look in {catalogs} on GitHub.")
         else:
             output.line(f"To search {catalogs}, remove the #s before their [[catalogs]] in the config.")
         for section in draft.sections:
@@ -285,12 +282,11 @@ def _run_init(arguments: argparse.Namespace) -> int:
                 hint = "To have it checked for leaks, give it `shared = true` in the config."
                 output.line(f"{tilde(section.path)} has a git remote. {hint}")
         if is_in_use:
-            _make_offers(argparse.Namespace(**{**vars(arguments), "json": False}), outcome)
+            offer_first_steps(argparse.Namespace(**{**vars(arguments), "json": False}), store, outcome.survey)
         else:
             output.line(
                 f"skilld's links were made from another config. Switch to this one:  {Sync(force=True)}"
             )
-        output.line(f"Next:  {ControlService('install')}")
     if arguments.json:
         output.json(
             {
@@ -311,70 +307,25 @@ def _managed_root(arguments: argparse.Namespace, store: Store) -> str | None:
     """Return the folder that the user names for the managed root, or None for the default one."""
     path = arguments.managed
     if path is None and can_ask() and not (arguments.yes or arguments.json):
-        output.line(
-            "The skills that you add, adopt or install need a folder, which is called the managed root."
-        )
-        path = ask(f"Your dotfiles are a good place. Where should it be? [{tilde(store.places.managed)}]")
+        output.line("skilld keeps your skills in one folder, your library. Your dotfiles are a good place.")
+        path = ask(f"Where should it be? [{tilde(store.places.managed)}]")
     return absolute(path) if path else None
 
 
-def _is_shared(arguments: argparse.Namespace, root: str) -> bool:
-    question = f"{tilde(root)} has a git remote. Mark it as shared, so that it is checked for leaks?"
-    return bool(arguments.yes or (can_ask() and not arguments.json and agrees(question)))
-
-
-def _make_offers(arguments: argparse.Namespace, outcome: Outcome) -> None:
-    copies = outcome.survey.leftover_copies()
-    if copies:
-        _offer(arguments, "Settle the copies of skills that your roots have", Resolve(all=True))
-    if set(outcome.survey.adoptable()).difference(copies):
-        _offer(arguments, "Take in the found skills", Adopt(all=True))
-    _offer(arguments, "Teach your agents to use skilld", Install(BUNDLED))
-
-
-def _offer(arguments: argparse.Namespace, title: str, request: LibraryRequest) -> None:
-    """Run a command that shows its changes and asks. If nobody agrees, print it for later."""
-    if arguments.yes or can_ask():
-        output.heading(title)
-        try:
-            run_request(arguments, request)
-            return
-        except SkilldError as refusal:
-            output.line(refusal.problem.message)
-    output.line(f"{title}:  {request}")
-
-
-def _print_findings(draft: Draft, outcome: Outcome) -> None:
-    output.line("Installed agents: ", join_words(map(agents.title, draft.installed)) or "none")
-    if assumed := [name for name in draft.inputs.agents if name not in draft.installed]:
-        output.line("Served by default: ", join_words(map(agents.title, assumed)))
-    print_unserved(unserved_folders(outcome.survey), see_all=f"See them all:  {Command('agents -v')}")
-    output.heading("Roots", terms.ROOTS)
-    roots = [
-        (root.name, tilde(root.path), plural(counts.total(), "skill"), "shared" if root.shared else "")
-        for root, _, counts in root_statuses(outcome.survey)
-    ]
-    output.columns(roots, indent="  ")
-    if suggestions := [section for section in draft.sections if not section.active]:
-        output.heading("Possible roots, left as comments in the config")
-        output.columns([(str(section.values["path"]), section.why) for section in suggestions], indent="  ")
-    print_plugins(outcome.survey, _MOST_FOUND)
-    if found := outcome.survey.found:
-        output.heading(f"{plural(len(found), 'skill')} found in the agents' folders", terms.FOUND)
-        output.columns([(each.name, tilde(each.path)) for each in found[:_MOST_FOUND]], indent="  ")
-        if len(found) > _MOST_FOUND:
-            output.line(f"  ... and {len(found) - _MOST_FOUND:,} more. See them all:  {ListSkills()}")
-    if outcome.wanted or outcome.changes or outcome.problems or outcome.survey.inputs.warnings:
-        output.heading("The first sync")
-        print_outcome(outcome, dry=True, see_all=f"See them all:  {Command('sync -n -v')}")
-    output.line()
+def _are_shared(arguments: argparse.Namespace, roots: Sequence[str]) -> bool:
+    has, it = ("has", "it") if len(roots) == 1 else ("have", "them")
+    question = (
+        f"{join_words(map(tilde, roots))} {has} a git remote. Mark {it} as shared, to check {it} for leaks?"
+    )
+    return bool(roots and (arguments.yes or (can_ask() and not arguments.json and agrees(question))))
 
 
 INIT_COMMAND = Subcommand(
     description="""Look at this machine, show what the first sync would do, and write a commented config.
-It never overwrites one. It offers to mark a root with a git remote as shared, to settle or adopt the skills
-in the agents' folders, and to install a skill that teaches agents to use skilld. It also adds three public
-catalogs for `search`. Without a terminal or --yes it does none of these, and changes no link.""",
+It never overwrites one. It offers to mark a root with a git remote as shared. With one more question it takes
+in the skills in the agents' folders, installs a skill that teaches agents to use skilld, and starts the
+service. It also adds three public catalogs for `search`. Without a terminal or --yes it does none of these,
+and changes no link.""",
     example="""skilld init
 skilld init --root ~/src/team/skills""",
     configure=_configure_init,

@@ -19,7 +19,7 @@ from skilld.base.paths import (
 )
 from skilld.base.problems import Remedy, SkilldError, attempt
 from skilld.base.requests import Adopt, Delete, Resolve, exactly
-from skilld.base.text import join_words
+from skilld.base.text import Batch, SkillLine, join_words
 from skilld.config.load import local_root
 from skilld.journal.steps import Step, replacing
 from skilld.library.authoring import check_free
@@ -79,7 +79,7 @@ def adopt_selected(context: LibraryContext, request: Adopt, chooser: Chooser) ->
         names = {name.casefold(): name for name in reversed(found)}  # of those that differ in case, the first
         selection = Selection(list(map(Selected, sorted(names.values()))), [], False)
     else:
-        return text_part("No skills were found outside the roots.")
+        return text_part("The agents have no skills outside your library.")
     given = request.chosen and absolute(request.chosen)
     operation = propose_for_each(
         "adopt", selection, lambda each: adopt(context, each.name, chooser, given or each.path, request.link)
@@ -183,13 +183,17 @@ def adopt(
         differing = differing_copies(name, [{each.path: each.content for each in group} for group in groups])
         if not (chosen := chooser.copy_to_keep(differing)):
             paths = join_words(tilde(each.path) for each in candidates)
-            why = f"Its copies differ: {paths}. Choose one with --from."
+            why = Remedy(
+                f"Its copies differ: {paths}.",
+                "Choose one, on a terminal or with --from",
+                Adopt(exactly(name)),
+            )
             return skipped_part(name, why)._replace(command=f"adopt {name}", differing_copies=(differing,))
     by_path = {each.path: each for each in candidates}
     kept = by_path[find_copy(name, by_path, chosen)] if chosen else candidates[0]
     checkout = _checkout_behind(kept, candidates)
     step = Step(context.in_destination(folder), expected=expected, new=kept.content)
-    if checkout and (as_link or chooser.keeps_link(name, checkout)):
+    if is_link := bool(checkout and (as_link or chooser.keeps_link(name, checkout))):
         os.symlink(kept.content, link := context.new_folder("link"))
         # The managed root may go to other machines, where only a link within its own checkout would work.
         if not context.chosen_root and checkout != checkout_around(real_path(context.managed.path)):
@@ -202,13 +206,19 @@ def adopt(
         if checkout:
             line = f"  The copy will not follow your work in {tilde(checkout)}. With --link, it stays a link."
             parts.append(text_part(line))
+    trashing = []
     # A link that leads through another of them goes first, so that none is ever left dangling.
     for candidate in sorted(candidates, key=_links_on_the_way, reverse=True):
         if candidate in removals:
             kind = "the link " if os.path.islink(candidate.path) else ""
-            line = f"  Move {kind}{tilde(candidate.path)} to the trash."
-            parts.append(Operation("", (removals[candidate],), (line,)))
-    return screened(context, combine(f"adopt {name}", parts)._replace(names=(name,), adopts=True))
+            trashing.append(f"  Move {kind}{tilde(candidate.path)} to the trash.")
+            parts.append(Operation("", (removals[candidate],), (trashing[-1],)))
+    whole = combine(f"adopt {name}", parts)._replace(names=(name,), adopts=True)
+    if kept.place and len(groups) == 1 and not is_link:
+        rest = f"into your library, {tilde(context.destination.path)}. The old folders go to the trash"
+        first = SkillLine(whole.lines[0]).as_row(Batch("Copy", rest), name, covered=trashing)
+        whole = whole._replace(lines=(first, *whole.lines[1:]))
+    return screened(context, whole)
 
 
 def _checkout_behind(kept: _Candidate, candidates: list[_Candidate]) -> str | None:

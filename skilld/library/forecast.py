@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from skilld.agents import title
 from skilld.base.paths import real_path, tilde, within
 from skilld.base.problems import SkilldError, attempt
 from skilld.base.requests import Enable, exactly
-from skilld.base.text import some_of
+from skilld.base.text import join_words, plural, some_of
 from skilld.config.policy import Policy
 from skilld.library.fetching.offers import identify
 from skilld.links.placement import EVERYWHERE, Disabled, Placement, Placements, Shadowed, place
@@ -38,6 +39,7 @@ def with_forecast(context: LibraryContext, operation: Operation) -> Operation:
     policy = follow(context.policy, context.config, moves, keys_of(map(seen, (*staying, *held))))
     after = _placements(context, operation, [*staying, *(each.source for each in arrivals)], policy)
     lines = [*_of_arrivals(context, arrivals, after), *_of_others(context, staying, after)]
+    lines += _of_agents(context, arrivals, after) if operation.adopts else ()
     changes = choice_changes(context.library.inputs, policy) if policy != context.policy else ()
     if changes:
         chosen = chosen_keys(context.policy, context.config)
@@ -48,9 +50,10 @@ def with_forecast(context: LibraryContext, operation: Operation) -> Operation:
         )
     removed = {step.place for step in operation.steps}
     strangers = [each.source for each in arrivals if not each.is_known]
+    indent = "  " if len(operation.names) == 1 else ""  # else they would seem to be about the last skill
     return operation._replace(
         changes=(*operation.changes, *changes),
-        lines=(*operation.lines, *(f"  {line}" for line in dict.fromkeys(lines))),
+        lines=(*operation.lines, *(indent + line for line in dict.fromkeys(lines))),
         clashes=tuple(
             clash
             for source in strangers
@@ -150,6 +153,22 @@ def _of_others(context: LibraryContext, staying: Iterable[Source], after: Placem
         won, wins = _wins(context.library.placements.of(source)), _wins(after.of(source))
         if won != wins:
             yield f"{source.label} {'takes over' if wins else 'will be shadowed'}."
+
+
+def _of_agents(context: LibraryContext, arrivals: Iterable[_Arrival], after: Placements) -> Iterator[str]:
+    """Say which agents get adopted skills that only other agents had."""
+    library, gained = context.library, dict[str, list[str]]()
+    for source in (each.source for each in arrivals if not context.sources.called(each.source.name)):
+        parents = (real_path(os.path.dirname(each.path)) for each in library.found_called(source.name))
+        had = {agent for parent in parents for agent in library.routes.folders[parent].readers}
+        for agent in (each for each in library.inputs.agents if each not in had):
+            if after.of(source).reason_for(agent) is None:
+                gained.setdefault(agent, []).append(source.name)
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for agent, skills in sorted(gained.items()):
+        alike.setdefault(tuple(skills), []).append(title(agent))
+    for names, agents in alike.items():
+        yield f"{join_words(agents)} will get {plural(len(names), 'more skill')}: {some_of(names)}."
 
 
 def _hand_made(context: LibraryContext, source: Source, replaced: set[str]) -> Iterator[str]:

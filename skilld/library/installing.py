@@ -1,15 +1,17 @@
 """Works out the operation of `install`, which fetches skills into the managed root."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
+from skilld.agents import title
 from skilld.base.paths import real_path, tilde
 from skilld.base.problems import InputError, Remedy, SkilldError, attempt
 from skilld.base.requests import Adopt, Move, Request, Restore, Update, exactly
-from skilld.base.text import MinorLine, plural, some_of
+from skilld.base.text import Batch, MinorLine, SkillLine, plural, some_of
 from skilld.checks.capabilities.files import files_in
-from skilld.checks.capabilities.model import Kind, capability_lines
+from skilld.checks.capabilities.model import Capability, Kind, capability_lines
 from skilld.checks.capabilities.reading import capabilities_of
 from skilld.journal.steps import Step
 from skilld.library.authoring import check_free, check_legal_name
@@ -34,6 +36,7 @@ from skilld.skills.lock_file import LockFileEntry, Origin, is_modified
 from skilld.skills.tree import read_tree
 
 _MOST_NAMED = 4
+_LICENCE = re.compile(r"(?i)(?:^|[/_-])(?:licen[cs]e|copying|notices?|ofl)(?:\.txt|\.md)?$")
 
 
 def propose_new_skill(
@@ -51,11 +54,23 @@ def propose_new_skill(
     capabilities = capabilities_of(files_in(skill.folder), context.mask)
     scripts = {each.path for each in capabilities if each.kind is Kind.SCRIPT}
     others = [each for each in capabilities if each.kind is not Kind.SCRIPT]
+    hosts = [each for each in others if each.kind is Kind.HOST]
+    others = [each for each in others if each.kind is not Kind.HOST]
+    if not context.verbose and any(_LICENCE.search(each.path) for each in hosts):
+        # A host is listed only at its first place, and another file may have it too.
+        rest = {path: file for path, file in files_in(skill.folder).items() if not _LICENCE.search(path)}
+        hosts = [each for each in capabilities_of(rest, context.mask) if each.kind is Kind.HOST]
+    file_lines = _file_lines(skill.folder, scripts, context.verbose)
+    packages = sorted(path for path in scripts if os.path.isdir(f"{skill.folder}/{path}"))
+    host_lines = capability_lines(hosts, context.verbose)
+    first = SkillLine(f"Install {name} from {skill.entry.origin}:")
     lines = [
-        f"Install {name} from {skill.entry.origin}:",
+        first.as_row(_batch(context, skill), name, _remark(scripts, hosts), {*file_lines, *host_lines}),
         *capability_lines([each for each in others if each.grave], context.verbose),
-        *_file_lines(skill.folder, scripts, context.verbose),
+        *file_lines,
+        *(f"  {path}/ holds packages, which were not read  (script)" for path in packages),
         *capability_lines([each for each in others if not each.grave], context.verbose),
+        *host_lines,
     ]
     lines += (f"  {sentence}" for sentence in skill.lacks)
     if context.library.lost_called(folder):
@@ -74,15 +89,28 @@ def propose_new_skill(
     return screened(context, part)
 
 
+def _batch(context: LibraryContext, skill: FetchedSkill) -> Batch:
+    agents = some_of(list(map(title, context.library.inputs.agents)), 5)
+    where = "into this project" if context.project else f"for {agents or 'no agent'}"
+    return Batch("Install", f"from {skill.entry.origin.short}, {where}", is_scanned=True)
+
+
+def _remark(scripts: Collection[str], hosts: Sequence[Capability]) -> str:
+    names = list(dict.fromkeys(each.detail for each in hosts))
+    parts = (
+        plural(len(scripts), "script") if scripts else "",
+        f"mentions {some_of(names, 2)}" if names else "",
+    )
+    return "; ".join(filter(None, parts))
+
+
 def _file_lines(draft: str, script_paths: set[str], verbose: bool) -> list[str]:
     """List every script with its size, and then a few of the other files, or with `verbose` all."""
     sizes = {file: status.st_size for file, status in read_tree(draft).hashed().files.items()}
     scripts = [file for file in sizes if file in script_paths]
-    package_folders = sorted(path for path in script_paths if os.path.isdir(f"{draft}/{path}"))
     others = sorted(sizes.keys() - {*scripts, SKILL_FILE}, key=lambda file: (file.count("/"), file))
     lines = [f"  {plural(len(sizes), 'file')}, {plural(len(scripts), 'script')}"]
     lines += (MinorLine(f"  {sizes[file]:>9,}  {file}  (script)") for file in scripts)
-    lines += (f"  {folder}/ holds packages, which were not read  (script)" for folder in package_folders)
     some_others = some_of([SKILL_FILE, *others], _MOST_NAMED) + (
         "" if len(others) < _MOST_NAMED else " (see -v)"
     )
@@ -156,11 +184,14 @@ def _install_one(
     has_same_files = present and is_modified(present.real, entry) is False
     if present and listed and listed.origin._replace(commit=None) == entry.origin._replace(commit=None):
         if has_same_files or entry.hash == origins.installed.get(folder, listed).hash:
-            return text_part(f"{name} is installed already.")
+            batch = Batch("You have", f"from {entry.origin.short} already")
+            return text_part(SkillLine(f"{name} is installed already.").as_row(batch, name))
         message = f"{name} is installed already, in another version."
         raise SkilldError("name-taken", name, message, Remedy("Get this one", Update(exactly(name))))
     if has_same_files:
-        line = f"{name} is installed already. Record that it comes from {entry.origin}."
+        batch = Batch("Record that", f"of yours come from {entry.origin.short}")
+        text = f"{name} is installed already. Record that it comes from {entry.origin}."
+        line = SkillLine(text).as_row(batch, name)
         return recording(folder, entry, line)._replace(names=(name,), bases=(skill.folder,))
     # An older copy may have another `name`, which its author has changed since.
     place = f"{context.managed.path}/{folder}"

@@ -18,11 +18,12 @@ from skilld.library.fetching.fetcher import FetchedSkill, Fetcher
 from skilld.library.installing import propose_new_skill, recording
 from skilld.library.lineage import OMITTED_BY_INSTALLERS, find_base
 from skilld.library.merging import Side
+from skilld.library.needs import unchanged_sharers, with_fetched_needs
 from skilld.library.pinning import select_installed
 from skilld.library.updating import NewVersion, SkillUpdate, bring_to
 from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill, check_upstream
-from skilld.operations.operation import LibraryContext, Operation, failed_part, skipped_part
-from skilld.skills.lock_file import BUNDLED, LockFileEntry, Origins, is_only_installed
+from skilld.operations.operation import LibraryContext, Operation, failed_part, skipped_part, text_part
+from skilld.skills.lock_file import BUNDLED, LockFileEntry, Origin, Origins, is_only_installed
 from skilld.skills.tree import read_tree
 
 
@@ -62,11 +63,16 @@ class Updater(NamedTuple):
         if len(names) == 1 and len(folders) <= 1 and failures:
             raise failures[0][1]
         parts |= {name: failed_part(name, failure) for name, failure in failures}
+        sharers = unchanged_sharers(self.fetcher.context, report)
+        staying = [each for each in unchanged if not self._needs_change(sharers.get(each.folder))]
+        has_line = staying or not (parts or unchanged)
         return UpdatePlan(
-            parts,
-            report,
-            (_unchanged_line(unchanged, self.fetcher.context),) if unchanged or not parts else (),
+            parts, report, (_unchanged_line(staying, self.fetcher.context),) if has_line else ()
         )
+
+    def _needs_change(self, origin: Origin | None) -> bool:
+        """Tell whether a skill that is up to date itself has a shared file that is not."""
+        return bool(origin and with_fetched_needs(self.fetcher, Update(), text_part(), [origin]).steps)
 
     def gains_of(self, skill: UpstreamSkill) -> list[Capability]:
         """Return what an outdated skill would gain by `update`, with the user's edits merged."""

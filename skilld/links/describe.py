@@ -1,9 +1,11 @@
 """Describes the changes of a pass, as lines for a person and as JSON."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
-from skilld.base.lines import Group, Item, Style
+from skilld.base.lines import Group, Item, Line, Style
 from skilld.base.paths import tilde
+from skilld.base.text import plural
 from skilld.links.contribution import Rewrite
 from skilld.links.plan import Action, Cause, Change
 
@@ -13,6 +15,17 @@ _SIGNS = {
     Action.UPDATED: ("~", Style.WARN),
     Action.REMOVED: ("-", Style.BAD),
 }
+_CAUSES = {
+    Cause.NEW_SOURCE: "another folder has the skill now",
+    Cause.SOURCE_CHANGED: "the skill has changed",
+}
+
+
+def folder_lines(changes: Sequence[Change]) -> Iterator[Line]:
+    """Yield one line for all the changes of one kind to one folder."""
+    for (folder, action), count in Counter((each.folder, each.action) for each in changes).items():
+        agents = f", for {folder.reader_titles}" if folder.readers else ""
+        yield _SIGNS[action], f" {plural(count, 'skill')} in {tilde(folder.path)}{agents}"
 
 
 def change_groups(
@@ -35,7 +48,7 @@ def _describe_change(change: Change) -> Item:
     if change.old and change.old != change.new:
         text += f", was {'a copy of ' if change.old_marker else ''}{tilde(change.old)}"
     if change.cause is not Cause.WANTED:
-        text += f" ({change.cause}, drift)" if change.drift else f" ({change.cause})"
+        text += f" ({_CAUSES.get(change.cause, change.cause)})"
     return Item(((_SIGNS[change.action], " ", text),))
 
 

@@ -186,6 +186,9 @@ def _describe(changes: Sequence[KeyedChange]) -> Iterator[str]:
         if key == "renamed":  # the policy's own record of what has followed, which the other changes imply
             if len(changes) == 1:
                 yield "take back what it said about a renamed skill"
+        elif key == "suggesting":
+            agents = _listed(change.new) if isinstance(change.new, list) else ""
+            yield f"have suggestions on for {agents}" if agents else "switch suggestions off"
         elif change.is_of_members:
             if change.removed:
                 yield f"take {_listed(change.removed)} out of {key}"

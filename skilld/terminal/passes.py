@@ -7,14 +7,15 @@ from skilld.base.problems import Problem, Remedy, any_error, in_order, problems_
 from skilld.base.requests import Command
 from skilld.base.text import join_words
 from skilld.links.contribution import Rewrite
-from skilld.links.describe import change_groups, changes_json, rewrites_json
+from skilld.links.describe import change_groups, changes_json, folder_lines, rewrites_json
 from skilld.links.passes import Outcome
-from skilld.links.plan import Action, Change
+from skilld.links.plan import Action, Cause, Change
 from skilld.skills.dismissals import concerns
 from skilld.terminal import output
 from skilld.terminal.output import SeeAll
 
 _FEW_SKILLS = 10
+_EXPECTED = (Cause.WANTED, Cause.UNWANTED)
 
 SEE_STATUS = Remedy("See them all", Command("status -v"))
 SEE_THE_LOG = Remedy("See them all", Command("log --since 5m"))
@@ -48,6 +49,16 @@ def print_changes(
     output.groups(change_groups(changes, rewrites, only_few=bool(see_all)), see_all)
 
 
+def print_changes_briefly(outcome: Outcome, see_all: SeeAll) -> None:
+    """Count the wanted changes folder by folder, unless `see_all` is None. Print each of the others."""
+    changes = list(outcome.changes)
+    if see_all:
+        for line in folder_lines([each for each in changes if each.cause in _EXPECTED]):
+            output.line(*line)
+        changes = [each for each in changes if each.cause not in _EXPECTED]
+    print_changes(changes, outcome.rewrites, see_all)
+
+
 def print_outcome(outcome: Outcome, dry: bool, see_all: SeeAll) -> None:
     """Print a whole pass, with every problem that it met."""
     print_changes(outcome.changes, outcome.rewrites, see_all)
@@ -66,7 +77,7 @@ def print_effects(
     It shows every error, as errors decide the exit code. Of the warnings it shows those that the command
     caused and, if its skills are few, those about them. The rest get one line together.
     """
-    print_changes(outcome.changes, outcome.rewrites, see_all)
+    print_changes_briefly(outcome, see_all)
     for sentence in outcome.survey.off_sentences(names):
         output.line(sentence)
     known = {(each.key, each.message) for each in (*problems_before, *outcome.survey.inputs.warnings)}
@@ -85,14 +96,14 @@ def print_effects(
         output.line(
             f"Still open from before: {join_words(counts)}. See:  {Command('status')}", stream=sys.stderr
         )
-    _print_counts(outcome, dry=False)
+    if not see_all:
+        _print_counts(outcome, dry=False)
 
 
 def _print_counts(outcome: Outcome, dry: bool) -> None:
     created, updated = outcome.tally(Action.CREATED), outcome.tally(Action.UPDATED)
     right = max(0, outcome.wanted - outcome.skipped - created - updated)
-    output.line(
-        "Would be: " if dry else "Links: ",
-        f"{created:,} created, {updated:,} updated, {outcome.tally(Action.REMOVED):,} removed, ",
-        f"{outcome.skipped:,} skipped, {right:,} already right",
-    )
+    counts = {"created": created, "updated": updated, "removed": outcome.tally(Action.REMOVED)}
+    counts |= {"skipped": outcome.skipped, "already right": right}
+    words = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+    output.line("Would be: " if dry else "Links: ", words or "none")

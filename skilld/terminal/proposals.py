@@ -19,6 +19,7 @@ from skilld.terminal import output
 from skilld.terminal.arguments import add_json, add_verbose, see_all
 from skilld.terminal.asking import add_yes, confirm, refuse_unless_expected
 from skilld.terminal.passes import SEE_THE_LOG, exit_code, outcome_json, print_effects
+from skilld.terminal.previews import shortened
 
 _DIFF_STYLES = {"+": Style.GOOD, "-": Style.BAD, "@": Style.DIM}
 
@@ -40,7 +41,8 @@ def print_diff(lines: Iterable[str]) -> None:
 
 
 def print_proposal(arguments: argparse.Namespace, proposal: Operation) -> None:
-    for line in proposal.lines:
+    gaining = dict.fromkeys(name for name, gain in proposal.gains if gain.grave)
+    for line in proposal.lines if arguments.verbose else shortened(proposal.lines, gaining):
         output.line(line)
     print_diff(proposal.diff)
     output.groups([*note_groups(proposal.notes), *finding_groups(proposal.findings)], see_all(arguments))
@@ -53,9 +55,7 @@ def print_proposal(arguments: argparse.Namespace, proposal: Operation) -> None:
     for name, why in proposal.skipped:
         output.line(("skipped", Style.WARN), f" {name}: {why}")
     # Among many skills, or before a long diff, these would be far from the question.
-    grave = list(
-        dict.fromkeys(name for name, gain in proposal.gains if gain.grave and name in proposal.names)
-    )
+    grave = [name for name in gaining if name in proposal.names]
     if grave and (len(proposal.names) > 1 or proposal.diff):
         output.line(
             ("Take care:", Style.WARN), f" {some_of(grave, 20)} can do something grave, as listed above."

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from skilld.agents import title
 from skilld.base.lines import Piece, Style
 from skilld.base.paths import tilde
-from skilld.base.requests import Adopt, Enable, ListSkills, Resolve
+from skilld.base.requests import Adopt, Enable, Resolve
 from skilld.base.text import plural
 from skilld.links.placement import Where
 from skilld.links.survey import Survey
@@ -91,7 +91,7 @@ def state_of(entry: Entry) -> Piece:
     return entry.state, Style.GOOD if entry.state is State.EFFECTIVE else Style.WARN
 
 
-def print_plugins(survey: Survey, most: int | None = None) -> None:
+def print_plugins(survey: Survey) -> None:
     """Print the plugins that have skills, the shared ones first, and those that this machine lacks."""
     shared = survey.inputs.policy.shared_plugins
     plugins = [each for each in survey.plugins.installed if each.sources]
@@ -109,9 +109,7 @@ def print_plugins(survey: Survey, most: int | None = None) -> None:
     if not rows:
         return
     output.heading("Plugins")
-    output.columns(rows[:most], indent="  ")
-    if more := len(rows[most:] if most else ()):
-        output.line(f"  ... and {more:,} more. See their skills:  {ListSkills()}")
+    output.columns(rows, indent="  ")
     if plugins and not shared and len(survey.inputs.agents) > 1:
         output.line(f"  To give one's skills to the other agents:  {Enable((plugins[0].root.name,))}")
 

@@ -69,7 +69,7 @@ def test_init_shows_the_machine_and_changes_no_link(home):
     home.skill(".claude/skills/handmade")
     home.link(".claude/skills/scripted", home.skill("src/lib/scripted"))
     home.write(".gemini/settings.json", "{}")
-    shown = home.run("init", "--root", 'odd "$name"').stdout
+    shown = home.run("init", "-v", "--root", 'odd "$name"').stdout
     assert all(
         words in shown for words in ("Gemini CLI", "~/skills", "~/src/lib", "handmade", "Would be: 4 created")
     )

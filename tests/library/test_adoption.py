@@ -35,7 +35,7 @@ def copied(synced):
     return synced
 
 
-@pytest.mark.parametrize("command", ["list", "status -v", "init"])
+@pytest.mark.parametrize("command", ["list", "status -v", "init -v"])
 def test_adoption_is_not_advised_for_a_name_that_the_managed_root_has(home, command):
     def said():
         (home / ".config/skilld/config.toml").unlink(missing_ok=True)
@@ -156,7 +156,7 @@ def test_adoption_that_fails_leaves_the_originals(copied, fault):
 
 def test_init_asks_for_the_managed_root_and_offers_the_rest(home):
     home.skill(".claude/skills/handmade")
-    assert on_terminal(home, "init", typed="~/dotfiles/skills\ny\ny\n")[0] == 0
+    assert on_terminal(home, "init", typed="~/dotfiles/skills\ny\n")[0] == 0
     assert home.links(home.claude) == {
         "handmade": "dotfiles/skills/handmade",
         "skilld": "dotfiles/skills/skilld",
@@ -166,7 +166,7 @@ def test_init_asks_for_the_managed_root_and_offers_the_rest(home):
 
 def test_init_takes_no_for_an_answer(home):
     home.skill(".claude/skills/handmade")
-    assert on_terminal(home, "init", typed="\nn\nn\n")[0] == 0
+    assert on_terminal(home, "init", typed="\nn\n")[0] == 0
     assert (home.links(home.claude), list(home.managed.iterdir())) == ({}, [])
 
 

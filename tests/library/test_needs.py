@@ -58,7 +58,7 @@ def files_installed(pack):
 def test_needed_skills_come_too_and_are_shown_before_the_yes(pack):
     shown = pack.run("install", pack.url, "files", code=1).stdout
     assert "files needs sign-in (SKILL.md:" in shown
-    assert "Install tokens from" in shown
+    assert "\n  tokens" in shown
     assert "files names mail as further reading" in shown
     assert "broken-link" not in shown
     pack.run("install", pack.url, "files", "--yes")
@@ -107,7 +107,8 @@ def test_an_update_follows_shared_files_and_new_needs_and_keeps_edits(pack):
     pack.write("pack/skills/common/codes.md", "New codes.\n")
     pack.write(f"{MANAGED}/common/codes.md", "My codes.\n")
     pack.commit("pack")
-    assert "common/codes.md has your edits" in pack.run("update", "--yes").stdout
+    shown = pack.run("update", "--yes").stdout
+    assert ("common/codes.md has your edits" in shown, "up to date" in shown) == (True, False)
     assert "anew" in (pack / CLAUDE / "chat" / LOGIN).read_text()
     assert (pack / MANAGED / "common/codes.md").read_text() == "My codes.\n"
     skill(pack, "pack/skills/chat", f"Read `{LOGIN}` and `{SIGN_IN}`.")

@@ -262,11 +262,15 @@ def linked_skill(home):
 
 def test_the_link_that_init_keeps_stays_out_of_the_dotfiles(home):
     folder = linked_skill(home)
-    code, shown = on_terminal(home, "init", "--managed", "dotfiles/skills", typed="y\ny\nn\n")
-    assert (code, "Keep it a link" in shown, list((home / "dotfiles/skills").iterdir())) == (0, True, [])
+    code, shown = on_terminal(home, "init", "--managed", "dotfiles/skills", typed="y\n")
+    assert (code, "to ~/src/tools/deploy" in shown, (home / "dotfiles/skills/deploy").exists()) == (
+        0,
+        True,
+        False,
+    )
     assert [(each / "deploy").resolve() for each in (home.claude, home.common)] == [folder, folder]
     home.run("delete", "deploy", "--yes")
-    assert (home.links(home.common), folder.exists()) == ({}, True)
+    assert (list(home.links(home.common)), folder.exists()) == (["skilld"], True)
     for _ in range(2):
         home.run("undo", "--yes")
     assert (home.links(home.claude), home.links(home.common)) == ({"deploy": "src/tools/deploy"}, {})

@@ -18,7 +18,7 @@ from skilld.base.requests import Command, Resolve, RunCheck, Sync, Why, exactly
 from skilld.base.text import one_line, quote
 from skilld.checks.discovery.expectation import AgentSwitches, Expected, expected_skills
 from skilld.checks.discovery.targets import ProbeTarget, digest_of, folders_read
-from skilld.checks.discovery.traits import CAUSE_AND_REMEDY
+from skilld.checks.discovery.traits import CAUSE_AND_REMEDY, remedy_for
 from skilld.config.policy import Dismissal
 from skilld.links.survey import Survey
 from skilld.skills import SKILL_FILE, Source
@@ -187,10 +187,9 @@ class Comparison:
             reason = f'it says "{one_line(complaint)[:300]}"'
             if quirk is None:
                 return _with_suspicion(reason, f"Fix {tilde(source.file)}.", faults)
-            cause, remedy = quirk
-            return f"{reason} ({cause})", remedy
+            return f"{reason} ({quirk[0]})", remedy_for(source, quirk[1])
         if quirk:
-            return quirk
+            return quirk[0], remedy_for(source, quirk[1])
         if self._is_out_of_reach(expected):
             reason = f"from {tilde(self.target.cwd)} it does not look in {tilde(expected.folder.path)}"
             remedy = "Give the target a `cwd` below the folder that holds its .claude, in the same checkout."

@@ -13,8 +13,11 @@ from typing import NamedTuple
 
 from skilld.agents.quirks import Trait
 from skilld.base.files import read_file
+from skilld.base.paths import tilde
+from skilld.base.problems import Remedy
+from skilld.base.requests import Install
 from skilld.base.text import decode, wide_encoding
-from skilld.skills import SKILL_FILE
+from skilld.skills import SKILL_FILE, Source
 from skilld.skills.frontmatter import Frontmatter, OverLimitError, Shape, read_frontmatter
 from skilld.skills.manual import is_manual_in_codex
 
@@ -272,3 +275,11 @@ def _invocation_traits(front: Frontmatter) -> Iterator[tuple[Trait, int]]:
 def line_of(front: Frontmatter, key: str) -> int:
     """Return the number of the line that has this key, or 1 if the key is missing."""
     return front.fields[key].line if key in front.fields else 1
+
+
+def remedy_for(source: Source, edit: str) -> Remedy:
+    """Return the advice to edit a skill, or what to do instead if it is a plugin's."""
+    if not source.root.plugin:
+        return Remedy(edit)
+    fact = f"It belongs to the plugin {source.root.plugin}, so an upgrade would undo an edit."
+    return Remedy(fact, "Tell its author, or make a copy of your own", Install(tilde(source.path)))

@@ -12,7 +12,7 @@ from skilld.base.requests import Fit
 from skilld.base.text import did_you_mean
 from skilld.checks.discovery.expectation import Expected, expected_skills, longest_at_risk
 from skilld.checks.discovery.targets import ProbeTarget
-from skilld.checks.discovery.traits import Examined, examining_once, line_of
+from skilld.checks.discovery.traits import Examined, examining_once, line_of, remedy_for
 from skilld.checks.lint.lists import PredictedList
 from skilld.checks.lint.rules import Note, lint_skill, misnamed_files
 from skilld.config.policy import Verdict
@@ -57,13 +57,14 @@ def over_budget(
         return
     for source in longest_at_risk(budget, skills)[:_LONGEST_SHOWN]:
         size = f"This description has {len(source.description):,} characters, and is among the longest."
+        put = "Put" if source.root.plugin else f"{budget.to_do}, or put"
         yield Note(
             skill=source.name,
             path=source.file,
             line=line_of(examine(source.path).front, "description"),
             rule="over-budget",
             message=f"{size} {effect}",
-            remedy=f"{budget.to_do}, or put some skills on demand:  {Fit()}",
+            remedy=f"{put} some skills on demand:  {Fit()}",
         )
 
 
@@ -83,15 +84,16 @@ def lint(survey: Survey, sources: Collection[Source] | None = None) -> list[Note
 def _notes(survey: Survey, sources: Collection[Source] | None) -> list[Note]:
     expected = {agent: expected_skills(survey, ProbeTarget(agent)) for agent in survey.inputs.agents}
     route_traits = _refused_route_traits(expected)
-    notes = []
+    notes: list[Note] = []
     for source in survey.sources.effective if sources is None else sources:
         exists = partial(_may_exist, survey.mounts, source.path)
         folders = (
             PROJECT_FOLDERS if survey.placements.of(source).where is Where.PROJECTS else survey.skills_folders
         )
-        notes += lint_skill(
+        found = lint_skill(
             source.name, source.path, exists, route_traits.get(source.path, ()), skills_folders=folders
         )
+        notes += (note._replace(remedy=str(remedy_for(source, note.remedy))) for note in found)
     budget_notes: list[Note] = []
     files = None if sources is None else {source.file for source in sources}
     examine_once = examining_once()

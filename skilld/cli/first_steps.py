@@ -1,0 +1,112 @@
+"""What `init` offers with one question: to take in the agents' skills, to add skilld's own, and to start."""
+
+import argparse
+import sys
+from contextlib import ExitStack
+from functools import partial
+
+from skilld.base.problems import SkilldError, attempt
+from skilld.base.requests import Adopt, Command, ControlService, Install, Resolve, exactly
+from skilld.daemon.service import Service
+from skilld.library.proposing import LibraryRequest, RequestContext, open_context, propose
+from skilld.library.terminal import Terminal
+from skilld.links.liveness import liveness
+from skilld.links.store import Store
+from skilld.links.survey import Library
+from skilld.operations.operation import Operation, combine, failed_part
+from skilld.skills.lock_file import BUNDLED
+from skilld.terminal import output
+from skilld.terminal.asking import agrees, can_ask
+from skilld.terminal.proposals import apply_and_report, print_proposal
+
+_START = "Start the daemon, which keeps the links right, now and at each login"
+
+
+class _NewUser(Terminal):
+    """Is asked only about real conflicts. On a terminal, a link into a checkout stays one."""
+
+    def keeps_link(self, name: str, checkout: str) -> bool:
+        return not self._arguments.yes
+
+
+def offer_first_steps(arguments: argparse.Namespace, store: Store, library: Library) -> None:
+    """Show the steps, ask once, and take them. If nobody agrees, print their commands for later."""
+    offers = _offers(library)
+    service = None if liveness(store).running else attempt(partial(Service, store))
+    is_taken = (arguments.yes or can_ask()) and attempt(
+        partial(_take, arguments, store, offers, isinstance(service, Service))
+    )
+    if is_taken is True:
+        _start(service)
+        return
+    if isinstance(is_taken, SkilldError):
+        output.problems([is_taken.problem], sys.stderr)
+    output.heading("Next steps")
+    for title, request in offers.items():
+        output.line(f"{title}:  {request}")
+    if service:
+        output.line(f"{_START}:  {ControlService('install')}")
+
+
+def _take(
+    arguments: argparse.Namespace, store: Store, offers: dict[str, LibraryRequest], can_start: bool
+) -> bool:
+    """Show the change and make it, unless the user declines. Tell whether they agreed."""
+    with ExitStack() as stack:
+        user = _NewUser(arguments, Adopt(all=True), store.places, stack)
+        context = stack.enter_context(open_context(store, user))
+        operation = _as_one(offers, context)
+        output.line()
+        print_proposal(arguments, operation)
+        if can_start:
+            output.line(f"{_START}.")
+        if (operation.changes_something or can_start) and not (arguments.yes or agrees("Go ahead?")):
+            return False
+        output.line()
+        apply_and_report(arguments, store, operation)
+        for act in context.afterwards:
+            act()
+    return True
+
+
+def _offers(library: Library) -> dict[str, LibraryRequest]:
+    offers: dict[str, LibraryRequest] = {}
+    if copies := library.leftover_copies():
+        offers["Settle the agents' own copies of skills in your library"] = Resolve(all=True)
+    if set(library.adoptable()).difference(copies):
+        offers["Take in the found skills"] = Adopt(all=True)
+    return {**offers, "Teach your agents to use skilld": Install(BUNDLED)}
+
+
+def _as_one(offers: dict[str, LibraryRequest], context: RequestContext) -> Operation:
+    """Return one operation for all the offers, so that one `undo` takes them back."""
+    library, parts = context.library.library, list[Operation]()
+    for title, request in offers.items():
+        if isinstance(request, Adopt) and (copies := library.leftover_copies()):
+            names = sorted({each.name for each in library.found if each not in copies})
+            request = Adopt(tuple(selector for name in names for selector in exactly(name)))
+        part = attempt(partial(propose, request, context))
+        taken = {step.place for each in parts for step in each.steps}
+        if isinstance(part, SkilldError):
+            part = failed_part(f"`{request}`", part)
+        elif not taken.isdisjoint(step.place for step in part.steps):
+            part = Operation("", lines=(f"{title}, afterwards:  {offers[title]}",))
+        elif isinstance(request, Install) and part.steps and not context.user.verbose:
+            part = part._replace(
+                lines=(f"Add the skill {part.names[0]}, which teaches agents to use skilld.",)
+            )
+        parts.append(part)
+    return combine("init", parts)
+
+
+def _start(service: Service | SkilldError | None) -> None:
+    started = attempt(service.install) if isinstance(service, Service) else service
+    if isinstance(started, SkilldError):
+        output.line(f"The daemon was not started. {started.problem.message}")
+        output.line(f"  {started.problem.remedy}")
+    elif isinstance(service, Service) and started:
+        output.line(f"The daemon is running. See how things are:  {Command('status')}")
+        for line in service.platform.caveats():
+            output.line(line)
+        if started.backup:
+            output.line(f"The service's earlier file is kept in {started.backup}.")
