@@ -40,7 +40,7 @@ def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
             remedy = Remedy(first, Delete(exactly(source.name)))
         else:
             remedy = Remedy("Move that away.")
-        managed = "The project" if context.project else "The managed root"
+        managed = "The project" if context.project else "Your library"
         subject = managed if root.managed else f"Root {root.name}"
         message = f"{subject} has {folder} already, at {tilde(path)}."
         raise SkilldError("name-taken", folder, message, remedy)

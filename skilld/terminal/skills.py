@@ -12,7 +12,7 @@ from skilld.links.survey import Survey
 from skilld.skills import Entry, Found, State
 from skilld.skills.lock_file import has_edits
 from skilld.skills.plugins import InstalledPlugin
-from skilld.terminal import output, terms
+from skilld.terminal import output
 
 
 def entry_json(entry: Entry) -> dict[str, object]:
@@ -120,7 +120,7 @@ def print_found(survey: Survey) -> None:
         return
     copies = set(survey.leftover_copies())
     adoptable = set(survey.adoptable()) - copies
-    output.heading("Found in the agents' folders", terms.FOUND)
+    output.heading("In the agents' folders, and not in your library")
     rows = [
         (
             each.name,

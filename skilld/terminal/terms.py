@@ -3,7 +3,6 @@
 ROOTS = "the folders where your skills really live"
 TARGETS = "the folders that the agents read, which skilld fills with links"
 WORKSPACES = "team checkouts that are wired to an agent"
-FOUND = "they are in no root, so skilld leaves them alone"
 DRIFT = "changes by others to what skilld had set up"
 PASS = "one round of checking and fixing the links"
 SHADOWED = "another skill of the same name comes first, so the agents do not get this one"

@@ -198,7 +198,7 @@ def test_sync_ends_with_the_claude_check(library):
     library.run("sync", "-n")
     library.run("sync", "--no-check")
     assert calls.read_text() == ""
-    assert library.run("sync").stdout.endswith("Claude discovery: 2/2\n")
+    assert library.run("sync").stdout.endswith("Claude discovery: 2/2 skills are loaded\n")
     library.skill("team/review", description="REFUSE")
     assert "Claude discovery: 1/2" in library.run("sync", code=1).stdout
     library.configure("host", "team", more="[discovery]\non_sync = []")

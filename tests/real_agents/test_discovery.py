@@ -181,11 +181,14 @@ def test_sync_ends_with_claude_and_only_the_targets_own_links_count(home):
     home.write("lib/quiet/SKILL.md", front("quiet", more="disable-model-invocation: true"))
     (home / "bot/sessions").mkdir(parents=True)
     shown = home.run("sync").stdout
-    assert "Claude discovery: 2/2\nClaude discovery: 2/2 (started in ~/bot/sessions)\n" in shown
+    assert (
+        "2/2 skills are loaded\nClaude discovery: 2/2 skills are loaded (started in ~/bot/sessions)\n"
+        in shown
+    )
     home.configure("lib", more=target.replace("~/bot/sessions", "~/other"))
     (home / "other").mkdir()
     shown = home.run("sync", code=1).stdout
-    assert "Claude discovery: 0/2 (started in ~/other)" in shown
+    assert "Claude discovery: 0/2 skills are loaded (started in ~/other)" in shown
     assert "it does not look in ~/bot/.claude/skills" in shown
 
 

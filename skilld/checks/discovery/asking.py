@@ -207,7 +207,7 @@ def result_groups(results: Sequence[ProbeResult], only_misses: bool = False) -> 
     """Return a line for each agent, followed by its missing skills and any other remarks."""
     groups = []
     for result in results:
-        groups.append(_heading(result))
+        groups.append(_heading(result, in_words=only_misses))
         for kind, words in _FAILING.items():
             items = [
                 Item((("  ", (words, Style.BAD), f" {each.name}: {each.reason}"), ("    ", str(each.remedy))))
@@ -222,12 +222,13 @@ def result_groups(results: Sequence[ProbeResult], only_misses: bool = False) -> 
     return groups
 
 
-def _heading(result: ProbeResult) -> Group:
+def _heading(result: ProbeResult, in_words: bool) -> Group:
     target, dismissed = result.target, sum(miss.dismissed for miss in result.remarks("missing"))
     summary = result.summary if result.comparison else f"{result.status}, as {result.reason}"
     return single_line(
         f"{title(target.agent).removesuffix(' Code').removesuffix(' CLI')} discovery: ",
         (summary, _STYLES[result.status]),
+        " skills are loaded" if in_words and result.comparison else "",
         f" (started in {tilde(target.cwd)})" if target.cwd else "",
         f", {dismissed:,} dismissed" if dismissed else "",
     )
