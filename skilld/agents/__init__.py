@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from skilld.agents.model import Agent, Environment, Evidence, Folders
 from skilld.base.hanging import RemoteMounts
-from skilld.base.paths import within
+from skilld.base.noting import note_content, note_entry, note_untraceable
+from skilld.base.paths import is_folder, within
 from skilld.base.problems import InputError, Remedy
 from skilld.base.requests import Command
 from skilld.base.text import did_you_mean
@@ -35,6 +36,7 @@ def on_path() -> tuple[str, ...]:
     """Return the names of the agents whose program is on this process's PATH."""
     from shutil import which  # a pass goes by the recorded names, and saves this import
 
+    note_untraceable()
     return tuple(
         name
         for name, agent in registry().items()
@@ -61,15 +63,23 @@ def installed(environment: Environment) -> list[str]:
 def _has_own_files(agent: Agent, folders: Folders) -> bool:
     for home in (folders.home, *folders.other_homes):
         try:
-            names = os.listdir(home)
+            with os.scandir(home) as listing:
+                entries = list(listing)
         except (FileNotFoundError, NotADirectoryError):
-            continue
+            entries = []
         except OSError:  # a home that cannot be read just now must not take the agent's links away
+            note_untraceable()
             return True
-        if any(
-            name not in ("skills", ".DS_Store") and not name.startswith(agent.not_its_own) for name in names
-        ):
+        others = ("skills", ".DS_Store")
+        if own := [
+            each
+            for each in entries
+            if each.name not in others and not each.name.startswith(agent.not_its_own)
+        ]:
+            # An agent at work changes its folder all the time. One entry is proof enough, and a folder lasts.
+            note_entry(max(own, key=lambda each: (each.is_dir(follow_symlinks=False), each.name)).path)
             return True
+        note_content(home)
     return False
 
 
@@ -143,7 +153,7 @@ class Row(NamedTuple):
             also=tuple([_expand(path, env) for path in self.also]),
             other_homes=tuple([_expand(path, env) for path in self.other_homes]),
         )
-        if self.newer and os.path.isdir(os.path.dirname(newer := _expand(self.newer, env))):
+        if self.newer and is_folder(os.path.dirname(newer := _expand(self.newer, env))):
             # Which version runs is not known, so the old folder and the new one both get every skill.
             return folders._replace(also=(*folders.also, newer), always=(folders.reads[0], newer))
         return folders

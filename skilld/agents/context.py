@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 from skilld.agents.probes import Setting, Start
 from skilld.agents.quirks import Trait
 from skilld.agents.settings import Choices, read_settings
+from skilld.base.noting import note_variables
 
 ALL_OF_XML = "&<>\"'"
 ANY_MODEL = "stand-in"  # the name for the model where the agent needs one, and the user has chosen none
@@ -79,6 +80,7 @@ class Recipe(NamedTuple):
             content = read_settings(os.path.normpath(f"{home}/{name}"))
             if picked := _picked(content, [key.split(".") for key in keys]):
                 files[name] = picked
+        note_variables(*self.variables)
         return Choices(files, {name: os.environ[name] for name in self.variables if name in os.environ})
 
 

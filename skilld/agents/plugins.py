@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from skilld.agents.settings import items, names_in, read_settings
+from skilld.base.noting import note_content
+from skilld.base.paths import is_file
 
 CLAUDE_MANIFEST = ".claude-plugin/plugin.json"
 MARKETPLACE = ".claude-plugin/marketplace.json"
@@ -83,9 +85,10 @@ class FilesOnDisk(NamedTuple):
     top: str
 
     def is_skill(self, folder: str) -> bool:
-        return os.path.isfile(f"{self.top}/{folder}/SKILL.md")
+        return is_file(f"{self.top}/{folder}/SKILL.md")
 
     def names_in(self, folder: str) -> Sequence[str]:
+        note_content(f"{self.top}/{folder}")
         try:
             with os.scandir(f"{self.top}/{folder}") as entries:
                 return sorted(each.name for each in entries if each.is_symlink() or each.is_dir())

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from skilld.base.files import read_file
+from skilld.base.noting import note_content
 from skilld.base.text import decode
 
 _MOST_BYTES = 32 << 20
@@ -106,6 +107,7 @@ def listed_as_off(file: str, key: str) -> Iterable[Switch]:
 
 def names_in(folder: str) -> list[str]:
     """Return the sorted names in a folder, without dot-entries. A folder that cannot be read has none."""
+    note_content(folder)
     try:
         return sorted(name for name in os.listdir(folder) if not name.startswith("."))
     except OSError:

@@ -4,11 +4,12 @@ import errno
 import fcntl
 import functools
 import os
-import signal
 import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+
+from skilld.base.noting import note_content
 
 Stamp = tuple[int, int, int, int]
 # Two changes within one tick of a file system's clock can leave the same stamp. FAT has the longest tick.
@@ -22,6 +23,7 @@ def stamp(status: os.stat_result) -> Stamp:
 
 def stamp_of(path: str) -> Stamp | None:
     """Return the stamp of the file at this path, or None if it cannot be reached."""
+    note_content(path)
     try:
         return stamp(os.stat(path))
     except OSError:
@@ -30,6 +32,7 @@ def stamp_of(path: str) -> Stamp | None:
 
 def read_file(path: str, most: int | None = None) -> bytes:
     """Return the content of a regular file, up to `most` bytes. Raise OSError for a pipe or a device."""
+    note_content(path)
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
     try:
         status = os.fstat(descriptor)
@@ -201,6 +204,8 @@ def is_refused_a_lease(path: str) -> bool:
     """
     if sys.platform != "linux":
         return False
+    import signal  # the answer at a shell's prompt saves this import
+
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
     try:
         # A writer that comes during the lease is announced by a signal, and the default one would end skilld.

@@ -6,34 +6,17 @@ that process finishes in time.
 """
 
 import atexit
-import os
-import re
 import sys
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from skilld.base.paths import home, real_path, trace_path, within
+from skilld.base.vitals import remote_mount_points
 
 if TYPE_CHECKING:
     import subprocess
 
 TIMEOUT_SECONDS = 3.0
 HUNG_REMEDY = "Bring that mount's server back, or unmount it."
-_REMOTE_TYPES = (
-    b"fuse",
-    b"nfs",
-    b"cifs",
-    b"smb",
-    b"9p",
-    b"afs",
-    b"ceph",
-    b"autofs",
-    b"lustre",
-    b"gpfs",
-    b"beegfs",
-    b"virtiofs",
-    b"vboxsf",
-)
 # statvfs is never answered from a cache. A call that fails also shows that the mount answers.
 _TEST_SCRIPT = """import os, sys
 for call in os.statvfs, os.listdir, lambda path: os.stat(path + "/SKILL.md"):
@@ -49,7 +32,7 @@ class RemoteMounts:
     """The network and FUSE mounts at one moment. Each is tested at most once, when a path reaches it."""
 
     def __init__(self) -> None:
-        points = _remote_mount_points()
+        points = remote_mount_points()
         real_home = real_path(home()) if points else ""
         # The mount that holds the home is not tested. If it hangs, skilld cannot work anyway.
         self.points = frozenset(point for point in points if not within(real_home, point))
@@ -79,25 +62,6 @@ class RemoteMounts:
     def real(self, path: str) -> str:
         """Return the real path. Symlinks inside a mount that hangs are not followed."""
         return trace_path(path, lambda step: self.is_hung(step, path))[0]
-
-
-def _remote_mount_points() -> list[str]:
-    """Return the mount points that could hang. On macOS, that is every volume."""
-    with suppress(OSError):
-        if sys.platform == "darwin":
-            return [f"/Volumes/{name}" for name in os.listdir("/Volumes")]
-        with open("/proc/self/mounts", "rb") as table:
-            return [
-                _unescape(point)
-                for _, point, kind, *_ in (line.split(b" ") for line in table)
-                if kind.startswith(_REMOTE_TYPES)
-            ]
-    return []
-
-
-def _unescape(mount_point: bytes) -> str:
-    """Return a path from the kernel's mount table, where a space, for example, is written in octal."""
-    return os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda match: bytes([int(match[1], 8)]), mount_point))
 
 
 def _answers(point: str, path: str) -> bool:

@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from skilld.base.files import make_private_folder
 from skilld.base.problems import SkilldError
 from skilld.base.statefile import unwritable
+from skilld.base.vitals import is_held as is_held
+from skilld.base.vitals import try_lock
 
 
 class LockBusyError(SkilldError):
@@ -33,33 +35,13 @@ def hold(path: str, timeout: float) -> Iterator[int]:
         raise unwritable(path, failure) from failure
     try:
         deadline = time.monotonic() + timeout
-        while not _try_lock(descriptor, fcntl.LOCK_EX):
+        while not try_lock(descriptor, fcntl.LOCK_EX):
             if time.monotonic() >= deadline:
                 raise LockBusyError(path)
             time.sleep(0.005)
         yield descriptor
     finally:
         os.close(descriptor)
-
-
-def is_held(path: str) -> bool:
-    """Tell whether a process holds the lock. This creates no file, but takes a free lock for an instant."""
-    try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-    except OSError:
-        return False
-    try:
-        return not _try_lock(descriptor, fcntl.LOCK_SH)
-    finally:
-        os.close(descriptor)
-
-
-def _try_lock(descriptor: int, kind: int) -> bool:
-    try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def holder_pid(path: str) -> int | None:

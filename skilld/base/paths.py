@@ -14,9 +14,10 @@ from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-import platformdirs
-
-from skilld.base.files import Stamp, stamp_of
+from skilld.base.files import Stamp, stamp
+from skilld.base.noting import note_entry
+from skilld.base.own_folders import absolute as absolute
+from skilld.base.own_folders import own_paths
 
 PENDING = "pending"
 LOCK_FILE = "skilld.lock.json"  # in the managed root
@@ -75,30 +76,13 @@ class Places(NamedTuple):
         return os.path.join(self.generated, "suggest.sh")
 
 
-def default_config() -> str:
-    return os.path.join(absolute(platformdirs.user_config_dir("skilld")), "config.toml")
-
-
 def locate(config: str | None = None) -> Places:
     """Return the paths of skilld's files for this process. `config` is the value of `--config`, if given."""
-    folders = platformdirs.PlatformDirs("skilld")
-    return Places(
-        config=absolute(config or os.environ.get("SKILLD_CONFIG") or default_config()),
-        state=absolute(folders.user_state_dir),
-        data=absolute(folders.user_data_dir),
-        log=absolute(folders.user_log_dir),
-        cache=absolute(folders.user_cache_dir),
-    )
+    return Places(*own_paths(config))
 
 
 def home() -> str:
     return os.path.abspath(os.path.expanduser("~"))
-
-
-def absolute(path: str, base: str = "") -> str:
-    """Return the absolute path, with `~` expanded. A relative one starts at `base` or the working folder."""
-    path = os.path.abspath(os.path.join(base, os.path.expanduser(path)))
-    return path[1:] if path.startswith("//") else path
 
 
 def tilde(path: str) -> str:
@@ -131,7 +115,24 @@ def nearest_of(path: str, folders: Container[str]) -> str | None:
 
 def checkout_around(path: str) -> str | None:
     """Return the top of the git checkout that holds the path. It reads the disk, and does not ask git."""
-    return next((step for step in path_and_parents(path) if os.path.lexists(f"{step}/.git")), None)
+    return next((step for step in path_and_parents(path) if is_there(f"{step}/.git")), None)
+
+
+def is_there(path: str) -> bool:
+    """Tell whether anything is at the path, even a dangling link."""
+    exists = os.path.lexists(path)
+    note_entry(path, is_absent=not exists)
+    return exists
+
+
+def is_folder(path: str) -> bool:
+    note_entry(path)
+    return os.path.isdir(path)
+
+
+def is_file(path: str) -> bool:
+    note_entry(path)
+    return os.path.isfile(path)
 
 
 def checkout_apart_from_home(real: str) -> str | None:
@@ -142,6 +143,7 @@ def checkout_apart_from_home(real: str) -> str | None:
 
 def real_path(path: str) -> str:
     """Return the one path by which skilld knows whatever this path leads to."""
+    note_entry(path)
     return spelt_as_on_disk(os.path.realpath(path))
 
 
@@ -164,18 +166,17 @@ def _name_on_disk(folder: str, name: str) -> str:
     # Where case counts, one look-up of the name in the opposite case shows that, and nothing is listed.
     other_spelling = name.swapcase() if name.isascii() else name
     if os.path.lexists(f"{folder}/{other_spelling}"):
-        listed = _names_in(f"{folder}/", stamp_of(f"{folder}/"))
-        if name not in listed and os.path.lexists(f"{folder}/{name}"):
-            return next((each for each in listed if _folded(each) == _folded(name)), name)
+        with suppress(OSError):
+            listed = _names_in(f"{folder}/", stamp(os.stat(f"{folder}/")))
+            if name not in listed and os.path.lexists(f"{folder}/{name}"):
+                return next((each for each in listed if _folded(each) == _folded(name)), name)
     return name
 
 
 @functools.lru_cache(maxsize=64)
-def _names_in(folder: str, _: Stamp | None) -> frozenset[str]:
+def _names_in(folder: str, _: Stamp) -> frozenset[str]:
     """List a folder. With its stamp as an argument, it is listed again only once it has changed."""
-    with suppress(OSError):
-        return frozenset(os.listdir(folder))
-    return frozenset()
+    return frozenset(os.listdir(folder))
 
 
 def _folded(name: str) -> str:
@@ -191,6 +192,7 @@ def trace_path(path: str, is_closed: Callable[[str], bool] | None = None) -> tup
     If `is_closed` returns true for a folder on the way, that folder is not entered, and the rest of the
     path is returned as it is written.
     """
+    note_entry(path)
     real = ""
     via_links: list[str] = []
     parts = deque(path.split("/"))
@@ -223,6 +225,7 @@ class RealPathCache:
     def of(self, path: str) -> tuple[str, tuple[str, ...]]:
         """Return the same as `trace_path`: the real path, and the symlinks on the way to it."""
         if path not in self._known:
+            note_entry(path)
             folder, _, name = path.rpartition("/")
             if name in ("", ".", "..") or folder.count("/") > _MOST_HOPS or os.path.islink(path):
                 self._known[path] = trace_path(path)

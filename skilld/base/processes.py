@@ -14,6 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from skilld.base import debugging
+from skilld.base.noting import note_untraceable
 from skilld.base.paths import nearest_of
 from skilld.base.problems import reason
 from skilld.base.text import one_line
@@ -67,6 +68,7 @@ def started(
     cwd: str | None = None,
 ) -> Iterator["subprocess.Popen[bytes]"]:
     """Start a program in a process group of its own, and end that whole group afterwards."""
+    note_untraceable()
     with debugging.step(debugging.program(argv)), ExitStack() as stack:
         is_main_thread = threading.current_thread() is threading.main_thread()
         with _signals_delayed() if is_main_thread else _unless_ending():

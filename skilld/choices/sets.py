@@ -211,7 +211,7 @@ def _configure_set(parser: argparse.ArgumentParser) -> None:
 
 def _add_set_name(parser: argparse.ArgumentParser, nargs: str | None = None) -> None:
     action = parser.add_argument("set", metavar="SET", nargs=nargs, help="the set's name")
-    complete_from_survey(action, lambda survey: survey.inputs.policy.sets)
+    complete_from_survey(action, "sets")
 
 
 def _run_set(arguments: argparse.Namespace) -> int:

@@ -69,6 +69,10 @@ def _run(command: Subcommand, arguments: argparse.Namespace) -> int:
 
 def _dispatch() -> int:
     """Run the command, and turn a failure into a message without a traceback."""
+    if "_ARGCOMPLETE" in os.environ:
+        from skilld.cli.completion import complete  # it imports argcomplete, which is slow
+
+        return complete()
     command, arguments = parse(sys.argv[1:])
     debugging.listener = _log_step if arguments.debug else None
     if arguments.config and locate(arguments.config) != locate():

@@ -1,9 +1,88 @@
-"""`skilld completion`."""
+"""`skilld completion`, and the answers to its script that `base/completions.py` cannot give."""
 
 import argparse
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
 
+import argcomplete
+
+from skilld.base.completions import (
+    ANY_WORD,
+    NAMES_OF_KIND,
+    Table,
+    complete_from_store,
+    stored_offers,
+    table_path,
+)
+from skilld.base.paths import locate
+from skilld.base.problems import SkilldError
+from skilld.base.verdict import read_cached, standing_verdict, write_cached
+from skilld.cli.parser import COMMANDS, Parser, build, command_in
+from skilld.links.store import Store
 from skilld.terminal.arguments import Subcommand
+
+_A_FILE = "/"  # offered in place of the files in the working folder
+_MOST_WORDS = 3  # after a command, in a key of the table
+
+
+def complete() -> int:
+    """Complete the shell's line, and store what lets the next Tab do without the engine."""
+    if (store := Store(locate())).last_pass_ns():  # before the first pass, skilld leaves no file
+        with suppress(SkilldError, OSError):
+            _store_what_is_missing(store)
+        if complete_from_store():
+            return 0
+    name = command_in(os.environ.get("COMP_LINE", "").split(" ")[1:-1])
+    argcomplete.autocomplete(
+        build([name] if name in COMMANDS else list(COMMANDS)), always_complete_options=False
+    )
+    return 0
+
+
+def _store_what_is_missing(store: Store) -> None:
+    if read_cached(table_path()) is None:
+        write_cached(table_path(), offers_table())
+    _, offers = stored_offers() or ("", {})
+    if any(each.startswith(NAMES_OF_KIND) for each in offers) and not standing_verdict(store.places.cache):
+        # These are slow to import, and only names need them.
+        from skilld.reports.status import short_line
+        from skilld.reports.verdict import store_verdict
+
+        store_verdict(store, short_line)
+
+
+def offers_table() -> Table:
+    """Ask argcomplete what it offers after each command, and after a few more words."""
+    parser = build(list(COMMANDS))
+    parser.set_defaults(for_table=True)
+    finder = argcomplete.CompletionFinder(
+        parser,
+        always_complete_options=False,
+        default_completer=argcomplete.ChoicesCompleter([_A_FILE]),
+        append_space=False,
+    )
+
+    def offers(line: str) -> dict[str, str] | None:
+        start = line.removesuffix("-")
+        states = count()
+        words = [
+            each.removeprefix(start) for each in iter(lambda: finder.rl_complete(line, next(states)), None)
+        ]
+        described = finder.get_display_completions()
+        return None if _A_FILE in words else {word: described.get(word) or "" for word in words}
+
+    return {line: offers(line) for start in _line_starts(parser, "") for line in (start, f"{start}-")}
+
+
+def _line_starts(parser: Parser, start: str) -> Iterator[str]:
+    yield start
+    for name, inner in parser.subcommands.items():
+        yield from _line_starts(inner, f"{start}{name} ")
+    if not parser.subcommands:
+        yield from (start + f"{ANY_WORD} " * words for words in range(1, _MOST_WORDS + 1))
 
 
 def _configure_completion(parser: argparse.ArgumentParser) -> None:
@@ -11,9 +90,7 @@ def _configure_completion(parser: argparse.ArgumentParser) -> None:
 
 
 def _run_completion(arguments: argparse.Namespace) -> int:
-    from argcomplete.shell_integration import shellcode
-
-    sys.stdout.write(shellcode(["skilld"], shell=arguments.shell))
+    sys.stdout.write(argcomplete.shellcode(["skilld"], shell=arguments.shell))
     return 0
 
 

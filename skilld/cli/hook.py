@@ -8,7 +8,8 @@ from typing import NamedTuple
 from skilld.base.git.commands import is_tracked, top_of, worktrees
 from skilld.base.git.folders import other_home_refusal
 from skilld.base.git.hooks import has_set_aside, hook_file, install_hook, uninstall_hook
-from skilld.base.paths import absolute, default_config, tilde, within
+from skilld.base.own_folders import default_config
+from skilld.base.paths import absolute, tilde, within
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.processes import storable_command
 from skilld.base.requests import Command

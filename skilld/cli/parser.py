@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import os
 from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
@@ -112,11 +111,7 @@ class Parser(argparse.ArgumentParser):
 
 def parse(argv: list[str]) -> tuple[Subcommand, argparse.Namespace]:
     """Return the command and its arguments. Options and names may come in any order."""
-    if "_ARGCOMPLETE" in os.environ:
-        import argcomplete
-
-        argcomplete.autocomplete(build(list(COMMANDS)), always_complete_options=False)
-    name = next((argv[index] for index in _plain_words(argv)), None)
+    name = command_in(argv)
     if name == "help":
         rest = argv[argv.index(name) + 1 :]
         if next(_plain_words(rest), None) is not None:
@@ -144,6 +139,11 @@ def parse(argv: list[str]) -> tuple[Subcommand, argparse.Namespace]:
 
 def _suggestion(word: str) -> str:
     return f"Use {_OTHER_NAMES[word]}." if word in _OTHER_NAMES else did_you_mean(word, COMMANDS, "")
+
+
+def command_in(argv: list[str]) -> str | None:
+    """Return the word that stands in the place of the command."""
+    return next((argv[index] for index in _plain_words(argv)), None)
 
 
 def _plain_words(argv: list[str]) -> Iterator[int]:

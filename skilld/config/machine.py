@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Annotated, NamedTuple
 
 from skilld.base.codec import AbsolutePath, Mark, Name, Rule
+from skilld.base.noting import note_untraceable
 
 CLAUDE, CODEX, OPENCLAW = AGENTS = ("claude", "codex", "openclaw")
 
@@ -54,6 +55,7 @@ class Machine(NamedTuple):
 
 def system_name() -> str:
     """Return the name that the system has for this machine, without a domain."""
+    note_untraceable()
     if sys.platform == "darwin":  # there the host name follows the network, and this one does not
         from skilld.base.processes import run  # it imports subprocess, which is slow
 

@@ -14,7 +14,7 @@ from skilld.config.events import Event
 from skilld.daemon import process
 from skilld.daemon.logger import configure_logging, format_exception, logger, show_events
 from skilld.daemon.periodic import Notifier, PeriodicCommand, schedules
-from skilld.daemon.polling import RescanShortcut, is_at_rest
+from skilld.daemon.polling import RescanShortcut
 from skilld.daemon.process import Upgrade, restart
 from skilld.daemon.waiting import Backoff, Deletions, Timers, Wakeup
 from skilld.daemon.watch_list import make_watch_list
@@ -71,7 +71,7 @@ class Daemon:
         self._inputs: Inputs | None = None  # the last good ones
         self._contested: dict[str, str | None] = {}  # the links that the last pass left alone
         self._crash_logged = False  # since the last pass that worked
-        self._shortcut = RescanShortcut()
+        self._shortcut = RescanShortcut(store, self._timers, self._wakeup.wake)
         self._rescans = 0
         self._rescan_due = False
         self._reload_requested = False
@@ -123,7 +123,8 @@ class Daemon:
         if self._upgrade.ready() and not (self._inputs and self._inputs.fallback_reasons):
             self._stop_cause = self._stop_cause or "upgrade"
         if needs_pass or "retry" in due:
-            self._shortcut.forget()
+            self._shortcut.assume_change()
+        self._shortcut.advance(due)
         if self._stop_cause is None and (needs_pass or due & {"rescan", "retry"}):
             self._run_pass()
 
@@ -171,17 +172,18 @@ class Daemon:
         pass_problems: tuple[Problem, ...] = ()
         daemon_problems: list[Problem] = []
         try:
-            inputs = self._reload_inputs()
-            if is_rescan and self._shortcut.nothing_changed(inputs):
+            if is_rescan and self._shortcut.nothing_changed():
                 self._rescan_due = False
                 self._store.mark_pass(began_ns)
                 return None
-            self._shortcut.forget()
+            self._shortcut.assume_change()
+            inputs = self._reload_inputs()
             daemon_problems += inputs.fallback_reasons
             survey, pass_problems = self._reconcile(inputs)
             self._update_watches(survey)
-            if is_rescan and is_at_rest(survey, [*pass_problems, *daemon_problems, *self._watcher.problems]):
-                self._shortcut.remember(survey, self._watcher.watch_list, self._schedules().values())
+            self._shortcut.after_pass(
+                survey, [*pass_problems, *daemon_problems, *self._watcher.problems], is_rescan
+            )
         except SkilldError as failure:
             daemon_problems.append(failure.problem)
             if not self._inputs:

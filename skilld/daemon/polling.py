@@ -3,20 +3,20 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import AnyStr
 
 from skilld.base.files import COARSEST_TICK_NS, stamp_of
-from skilld.base.hanging import RemoteMounts
 from skilld.base.paths import nearest_of
 from skilld.base.problems import Problem, undismissed
-from skilld.base.trees import join
-from skilld.checks.model import Schedule
-from skilld.daemon.watch_list import WatchList
-from skilld.links.survey import Inputs, Survey
-from skilld.skills import COPY_MARKER, SKILL_FILE
+from skilld.base.processes import own_command
+from skilld.base.verdict import standing_verdict
+from skilld.daemon.periodic import Child
+from skilld.daemon.waiting import Timers
+from skilld.links.store import Store
+from skilld.links.survey import Survey
 
 # Folders of these names can be huge, and the scan of a root never enters them.
 UNWATCHED = frozenset(("node_modules", ".git", ".venv"))
@@ -158,67 +158,50 @@ def _walk(top: str) -> Iterator[str]:
             yield from _walk(entry.path)
 
 
-class RescanShortcut:
-    """Remembers the times of all that a rescan read, so that the next one can do without a pass.
+_QUIET = 5.0  # seconds without a change, before the verdict is stored
+_LONGEST_WAIT = 3600.0
+_TIMEOUT = 300.0
 
-    The times are taken before the pass reads anything. So a change during the pass is never missed.
+
+class RescanShortcut:
+    """Keeps the stored verdict current, and lets a rescan do without a pass while that stands.
+
+    A pass confirms a verdict that stood before it read anything. So a change during the pass is never missed.
     """
 
-    def __init__(self) -> None:
-        self._poller = Poller()
-        self._mount_points: frozenset[str] = frozenset()
-        self._inputs: Inputs | None = None  # of the last pass, if the next rescan may be spared one
+    def __init__(self, store: Store, timers: Timers, wake: Callable[[], None]) -> None:
+        self._places, self._timers, self._child = store.places, timers, Child(wake)
+        self._standing: int | None = None  # each is the hash of a verdict's marks
+        self._confirmed: int | None = None
+        self._wait = _QUIET
 
-    def nothing_changed(self, inputs: Inputs) -> bool:
+    def nothing_changed(self) -> bool:
         """Tell whether a pass would find just what the last one found. Call it at the start of a rescan."""
-        if inputs != self._inputs or RemoteMounts().points != self._mount_points:
-            self._poller.assume_change()
-            return False
-        return not self._poller.changed()
+        verdict = standing_verdict(self._places.cache)
+        self._standing = verdict and hash(tuple(mark for _, _, mark in verdict["marks"]))
+        return self._standing is not None and self._standing == self._confirmed
 
     def assume_change(self) -> None:
-        """Make the next rescan a pass, and only that one."""
-        self._poller.assume_change()
+        """Make the next rescan a pass."""
+        self._confirmed = None
 
-    def forget(self) -> None:
-        """Stop looking at the remembered paths. Call it after any change, as they may now lead elsewhere."""
-        self._inputs = None
+    def after_pass(self, survey: Survey, problems: Sequence[Problem], is_rescan: bool) -> None:
+        """Confirm the verdict, or plan a new one. A problem can end unseen, as when a disk has room again."""
+        stands = is_rescan and self._standing is not None
+        self._confirmed = self._standing if stands and not undismissed(problems) else None
+        if not is_rescan:
+            self._wait = _QUIET
+            self._timers.cancel("verdict")
+        if stands:
+            self._wait = _QUIET
+        elif survey.is_settled:
+            self._timers.soon("verdict", self._wait)
 
-    def remember(self, survey: Survey, watch_list: WatchList, schedules: Iterable[Schedule]) -> None:
-        """Note what the pass of a rescan has read."""
-        self._inputs, self._mount_points = survey.inputs, survey.mounts.points
-        programs = (path for schedule in schedules for path in schedule.programs)
-        if self._poller.set_paths({*_paths_read(survey, watch_list), *programs}):
-            self._poller.assume_change()
-
-
-def is_at_rest(survey: Survey, problems: Sequence[Problem]) -> bool:
-    """Tell whether the next pass can differ from this one only if a file or a folder changes.
-
-    A problem can end without that, as when a full disk has room again. Somebody else's link can lead
-    anywhere, and a `stat` call on a network mount can hang.
-    """
-    has_foreign_link = any(
-        name in survey.listings[real].links for real, names in survey.foreign.items() for name in names
-    )
-    is_waiting = bool(survey.pending or survey.losses or survey.holds.paths)
-    return not (has_foreign_link or undismissed(problems) or is_waiting or survey.mounts.any_reached)
-
-
-def _paths_read(survey: Survey, watch_list: WatchList) -> Iterator[str]:
-    """Yield all that the daemon watches, and what else a pass reads."""
-    yield from (*watch_list.targets, *watch_list.categories, *watch_list.last_entries, *watch_list.copied)
-    yield from (f"{folder}/{SKILL_FILE}" for folder in watch_list.skills | watch_list.categories)
-    yield from (survey.inputs.places.state, survey.inputs.places.history, *survey.contribution.files)
-    for real, names in survey.foreign.items():
-        yield from (f"{real}/{name}/{SKILL_FILE}" for name in names)
-    for real, listing in survey.listings.items():
-        for name in listing.markers:
-            yield from _paths_in_copy(survey, real, name)
-
-
-def _paths_in_copy(survey: Survey, real: str, name: str) -> Iterator[str]:
-    source = survey.layout.links[real].get(name)
-    content = survey.copies.contents.get(source.path) if source else None
-    entries = (*content.folders, *content.files) if content else ("",)
-    return (join(f"{real}/{name}", entry) for entry in (*entries, COPY_MARKER))
+    def advance(self, due: set[str]) -> None:
+        """Have a child store the verdict when that is due. Each try that fails doubles the next wait."""
+        self._child.collect()
+        if "verdict" in due and not self._child.busy and not standing_verdict(self._places.cache):
+            self._wait = min(2 * self._wait, _LONGEST_WAIT)
+            self._child.start(
+                own_command("status", "--for-daemon", "--config", self._places.config), _TIMEOUT
+            )

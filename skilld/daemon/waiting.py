@@ -33,6 +33,9 @@ class Timers:
         deadline = time.monotonic() + delay
         self._deadlines[name] = min(deadline, self._deadlines.get(name, deadline))
 
+    def cancel(self, name: str) -> None:
+        self._deadlines.pop(name, None)
+
     def until_next(self) -> float:
         """Return the seconds until the next timer is due."""
         return min(self._deadlines.values(), default=time.monotonic() + 3600) - time.monotonic()

@@ -11,13 +11,13 @@ from skilld.base.problems import Problem, Remedy, Shell, then_sync, warning
 from skilld.base.requests import Sync
 from skilld.base.statefile import StateFile
 from skilld.base.text import quote
+from skilld.base.vitals import is_disk_full
 from skilld.links.store import Store
 from skilld.links.survey import Library
 
 HISTORY = "history"  # the owner of the problems that a recording finds
 GAINS = "gains"  # the owner of the warnings that a skill has gained a capability
 _CODES_READ_FROM_DISK = ("history-damaged", "history-lost", "history-too-large")
-_LEAST_FREE_BYTES = 256 << 10
 
 
 def _read_gain(row: object) -> object:
@@ -147,12 +147,6 @@ def _too_large(path: str, max_size: int) -> Iterator[Problem]:
 
 def _full_disk(path: str) -> Iterator[Problem]:
     """Yield a problem if the disk is full. A recording could not even have stored that as a problem."""
-    with suppress(OSError):
-        disk = os.statvfs(os.path.dirname(path))
-        free_blocks = disk.f_bfree if os.geteuid() == 0 else disk.f_bavail
-        lacks_bytes = disk.f_blocks and free_blocks * disk.f_frsize < _LEAST_FREE_BYTES
-        if lacks_bytes or (disk.f_files and not disk.f_ffree):
-            message = (
-                f"The disk of the history, {tilde(path)}, is full, so changes to skills are not recorded."
-            )
-            yield warning("history-unavailable", path, message, Remedy("Free some space.", then_sync("Then")))
+    if is_disk_full(os.path.dirname(path)):
+        message = f"The disk of the history, {tilde(path)}, is full, so changes to skills are not recorded."
+        yield warning("history-unavailable", path, message, Remedy("Free some space.", then_sync("Then")))

@@ -11,7 +11,8 @@ from enum import Enum, auto
 from skilld import agents
 from skilld.agents.model import Environment
 from skilld.base.homes import OtherHomes
-from skilld.base.paths import Places, default_config, home, real_path, tilde, within, within_any
+from skilld.base.own_folders import default_config
+from skilld.base.paths import Places, home, real_path, tilde, within, within_any
 from skilld.base.problems import InputError, Problem, Remedy, RemedyStep, SkilldError, warning
 from skilld.base.requests import Command, Sync
 from skilld.base.text import quote
@@ -21,6 +22,8 @@ from skilld.config.machine import RecordedInputs
 from skilld.config.policy import Policy, parse_policy, read_policy, render_policy
 from skilld.links.store import Store
 from skilld.links.survey import Inputs
+
+ENVIRONMENT_CHANGED = "environment-changed"
 
 
 class Accept(Enum):
@@ -193,7 +196,7 @@ def _overrides_that_matter(inputs: Inputs) -> Iterator[tuple[str, str]]:
 def _changed(what: str, here: str, recorded: str) -> Problem:
     message = f"{what} is {here} here. skilld recorded it as {recorded}, and uses that."
     return warning(
-        "environment-changed",
+        ENVIRONMENT_CHANGED,
         what,
         message,
         Remedy(

@@ -4,6 +4,7 @@ The daemon holds a lock for its whole life, and sets the lock file's time after 
 """
 
 import os
+import sys
 import time
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from skilld.base import locks
 from skilld.base.clock import span
 from skilld.base.problems import Problem, Remedy, Shell, SkilldError, error
 from skilld.base.requests import Command, ControlService
+from skilld.base.vitals import is_stopped, seconds_since_beat
 from skilld.links.store import DaemonRecord, Store
 
 DAEMON = "daemon"  # owns the daemon's own problems, which are shown only while it runs
@@ -82,15 +84,18 @@ def liveness(store: Store) -> Liveness:
     return Liveness(True, record, _hung(store, record))
 
 
+def patience(record: DaemonRecord) -> float:
+    """Return for how many seconds the daemon may make no pass, before it counts as hung."""
+    return 2 * record.rescan + _EXTRA_SECONDS if record.rescan else sys.float_info.max
+
+
 def _hung(store: Store, record: DaemonRecord) -> Problem | None:
     """Return the problem if the daemon is stopped, or has made no pass for too long."""
-    silence = 0.0
-    with suppress(OSError):
-        silence = time.monotonic() - os.stat(store.daemon_lock).st_mtime
+    silence = seconds_since_beat(store.daemon_lock)
     remedy = Remedy("Restart it", ControlService("restart"))
-    if _is_stopped(record.pid):
+    if is_stopped(record.pid):
         fault, remedy = "is stopped", Remedy("Let it go on", Shell(f"kill -CONT {record.pid}"))
-    elif record.rescan and silence > 2 * record.rescan + _EXTRA_SECONDS:
+    elif silence > patience(record):
         fault = f"has made no pass for {span(silence)}"
         if locks.holder_pid(store.pass_lock) not in (None, record.pid):
             fault += f", as {locks.holder(store.pass_lock)} holds the lock"
@@ -98,14 +103,3 @@ def _hung(store: Store, record: DaemonRecord) -> Problem | None:
     else:
         return None
     return error("daemon-hung", "daemon", f"The daemon (pid {record.pid}) {fault}.", remedy)
-
-
-def _is_stopped(pid: int) -> bool:
-    """Tell whether the process is stopped. /proc comes first, as psutil is slow to import."""
-    with suppress(OSError), open(f"/proc/{pid}/stat", "rb") as file:
-        return file.read().rpartition(b") ")[2].startswith(b"T")
-    import psutil
-
-    with suppress(psutil.Error, OSError):
-        return pid > 0 and psutil.Process(pid).status() == psutil.STATUS_STOPPED
-    return False

@@ -13,6 +13,7 @@ from typing import Annotated, NamedTuple
 from skilld.base.codec import Mark
 from skilld.base.files import COARSEST_TICK_NS
 from skilld.base.hanging import RemoteMounts
+from skilld.base.noting import note_content, note_entry
 from skilld.base.paths import nearest_of, real_path, tilde, within
 from skilld.base.problems import Problem, Remedy, SkilldError, warning
 from skilld.base.requests import Enable, Install, Why, exactly
@@ -197,6 +198,7 @@ class Needs:
     def _exists(self, path: str) -> bool:
         """A path into a mount that hangs is not known to be missing."""
         if path not in self._is_there:
+            note_entry(path)
             self._is_there[path] = bool(self._mounts.hung_on_way_to(path)) or os.path.exists(path)
         return self._is_there[path]
 
@@ -215,6 +217,8 @@ class Needs:
 
 def _has_changed(source: Source, references: Iterable[Reference], since_ns: int) -> bool:
     files = {each.file for each in references} - {SKILL_FILE}
+    for each in files:
+        note_content(f"{source.real}/{each}")
     try:
         return any(
             os.lstat(f"{source.real}/{each}").st_ctime_ns >= since_ns - COARSEST_TICK_NS for each in files

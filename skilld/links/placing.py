@@ -5,7 +5,16 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from skilld.base.git.folders import linked_worktrees
-from skilld.base.paths import LOCK_FILE, PROJECT_SKILLS, RealPathCache, read_link, real_path, tilde, within
+from skilld.base.paths import (
+    LOCK_FILE,
+    PROJECT_SKILLS,
+    RealPathCache,
+    is_file,
+    read_link,
+    real_path,
+    tilde,
+    within,
+)
 from skilld.base.problems import Problem, Remedy, RemedyStep, warning
 from skilld.base.requests import Command, UseSets
 from skilld.base.text import join_words
@@ -98,7 +107,7 @@ def _project_links(project: ProjectFolders, members: Mapping[Source, Placement])
 
     But where slimming has put a skill in a project without a lock file, a real folder there is a conflict.
     """
-    has_lock_file = os.path.exists(f"{project.path}/{PROJECT_SKILLS}/{LOCK_FILE}")
+    has_lock_file = is_file(f"{project.path}/{PROJECT_SKILLS}/{LOCK_FILE}")
     insisting = {
         source
         for source, (_, reason, *_) in members.items()
@@ -139,7 +148,7 @@ def _filter_leaks(
 
 def _is_projects_own(path: str) -> bool:
     """Tell whether this is a real skill, or a relative link to one. skilld's private links are absolute."""
-    return not (read_link(path) or "").startswith("/") and os.path.isfile(f"{path}/{SKILL_FILE}")
+    return not (read_link(path) or "").startswith("/") and is_file(f"{path}/{SKILL_FILE}")
 
 
 def _with_free_names(folder: str, sources: Sequence[Source]) -> list[Source]:

@@ -304,6 +304,16 @@ class Survey(Library):
         links = [change.path for change in self.plan.changes]
         return [*links, *self.plan.contested, *(change.path for change in self.rewrites)]
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether another survey can differ from this one only if a file or a folder changes.
+
+        A folder can become readable without that, and a `stat` call on a network mount can hang.
+        """
+        is_unread = any(scan.unread or (scan.failure and not scan.missing) for scan in self.scans)
+        is_unread |= any(listing.failure for listing in self.listings.values())
+        return not (self.pending or self.losses or self.holds.paths or is_unread or self.mounts.any_reached)
+
 
 def managed_folder_name(name: str, path: str) -> str:
     """Return the folder that an adopted skill gets: its name, or its old folder's if the name will not do."""

@@ -43,17 +43,23 @@ _START = ControlService("install")
 def _configure_status(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--short", action="store_true", help="print nothing when all is well, else one line")
     parser.add_argument("-v", "--verbose", action="store_true", help="also show the checks and every folder")
+    parser.add_argument("--for-daemon", action="store_true", help=argparse.SUPPRESS)
     add_json(parser)
 
 
 def _run_status(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
+    if arguments.for_daemon:
+        from skilld.reports.verdict import store_verdict  # it imports parts of the daemon
+
+        store_verdict(store, short_line)
+        return 0
     status = build_status(store)
     if arguments.json:
         output.json(_as_json(status, _recent_drift(store)[-_MOST_SHOWN:]))
     elif arguments.short:
-        if faults := _faults(status):
-            output.line("skilld: ", faults)
+        if line := short_line(status):
+            output.line(line)
     elif arguments.verbose:
         _print_in_full(status, _recent_drift(store))
     else:
@@ -68,6 +74,10 @@ def _recent_drift(store: Store) -> list[Record]:
             Query(since=time.time() - 7 * 86400, drift=True), _MOST_SHOWN + 1, within_bytes=1 << 20
         )
     return []  # the log cannot be read, which a pass reports
+
+
+def short_line(status: Status) -> str:
+    return f"skilld: {faults}" if (faults := _faults(status)) else ""
 
 
 def _faults(status: Status) -> str:

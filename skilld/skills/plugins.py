@@ -12,9 +12,10 @@ from skilld.agents import registry, title
 from skilld.agents.model import Folders
 from skilld.agents.plugins import FilesOnDisk, Plugin, PluginFormat, read_manifest, skill_folders
 from skilld.agents.settings import names_in
-from skilld.base.files import read_file
+from skilld.base.files import read_file, stamp_of
 from skilld.base.hanging import RemoteMounts
-from skilld.base.paths import RealPathCache, real_path, within, within_any
+from skilld.base.noting import note_content
+from skilld.base.paths import RealPathCache, is_folder, real_path, within, within_any
 from skilld.base.requests import PLUGIN
 from skilld.config import Root
 from skilld.skills import OverLimitError, Source
@@ -217,11 +218,11 @@ def read_plugins(agents: Mapping[str, Folders], reader: Reader, mounts: RemoteMo
     installed, caches = [], []
     for agent, folders in agents.items():
         form = registry()[agent].plugin_format
-        if form and os.path.exists(f"{folders.home}/{form.records[0]}"):
+        if form and stamp_of(f"{folders.home}/{form.records[0]}"):
             caches.append(real_path(f"{folders.home}/{form.folder}"))
             for plugin in registry()[agent].plugins(folders):
                 path = plugin.path if plugin.installed else None
-                if path and "\0" not in path and not mounts.hung_on_way_to(path) and os.path.isdir(path):
+                if path and "\0" not in path and not mounts.hung_on_way_to(path) and is_folder(path):
                     installed.append(_read(agent, plugin, form, os.path.normpath(path), reader))
     return Plugins(installed, caches)
 
@@ -232,6 +233,7 @@ def _read(agent: str, plugin: Plugin, form: PluginFormat, top: str, reader: Read
     real_of = RealPathCache().real
     for folder in skill_folders(FilesOnDisk(top), form, manifest, plugin.entry):
         path = os.path.normpath(f"{top}/{folder}")
+        note_content(f"{path}/SKILL.md")
         with suppress(OSError):
             reading = reader.readings.get(path) or reader.read(path, os.stat(f"{path}/SKILL.md"), root.name)
             if reading and not reading.refusal and (real := real_of(path)) not in sources:

@@ -16,6 +16,7 @@ from typing import IO, NamedTuple
 
 from skilld.base.files import COARSEST_TICK_NS, read_file, stamp
 from skilld.base.hanging import RemoteMounts
+from skilld.base.noting import note_content
 from skilld.base.paths import Places, home, nearest_of, path_and_parents, real_path, within
 from skilld.base.problems import reason
 from skilld.base.trees import MOST_DEPTH, TOO_DEEP, join
@@ -210,6 +211,7 @@ def _list(top: str, starts: list[str], is_apart: Callable[[str, Collection[str] 
         if name and is_apart(path, None):
             left_out.append(name)
             continue
+        note_content(path)
         try:
             status = os.lstat(path)
             children = os.listdir(path) if stat.S_ISDIR(status.st_mode) else []

@@ -9,7 +9,7 @@ from skilld.agents.hooks import Addition, PromptHook
 from skilld.agents.settings import items, parse_json, read_settings, value_at
 from skilld.base.files import read_file, read_if_there
 from skilld.base.json_edits import with_item, without_item
-from skilld.base.paths import tilde
+from skilld.base.paths import is_file, tilde
 from skilld.base.problems import Problem, Remedy, SkilldError, reason, warning
 from skilld.base.requests import SwitchSuggestions, Sync
 from skilld.base.text import decode, quote
@@ -127,7 +127,7 @@ def _obstacle(survey: Survey, agent: str) -> tuple[str, Remedy] | None:
         return f"`{key}` in {tilde(folder)}/{file} switches its hooks off", Remedy("Remove that setting.")
     if hook.approval and awaits_approval(inputs, agent):
         return "you have not approved the hook", Remedy(hook.approval.how)
-    if not os.path.isfile(script := inputs.places.hook_script) or not _starts_a_python(script):
+    if not is_file(script := inputs.places.hook_script) or not _starts_a_python(script):
         return f"{tilde(script)} is missing, or starts a skilld that is gone", Remedy("Write it anew", Sync())
     return None
 
@@ -136,4 +136,4 @@ def _starts_a_python(script: str) -> bool:
     lines = (
         shlex.split(line) for line in decode(read_file(script)).split("\n") if "skilld.index.hook" in line
     )
-    return any(os.access(words[0], os.X_OK) for words in lines)
+    return any(is_file(words[0]) and os.access(words[0], os.X_OK) for words in lines)

@@ -3,10 +3,11 @@
 import argparse
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from skilld.base.clock import parse_duration, parse_time
+from skilld.base.completions import NAMES_OF_KIND
 from skilld.base.paths import locate
 from skilld.base.problems import SkilldError
 from skilld.base.requests import Request
@@ -104,19 +105,21 @@ def add_selectors(parser: argparse.ArgumentParser, nargs: str | int) -> None:
     """Add the skills that a command takes, as the list `name`."""
     kinds = "root:NAME, from:SOURCE, set:NAME, plugin:NAME, name:NAME or path:FOLDER"
     words = f"a name, a pattern such as 'api-*', {kinds}"
-    complete_from_survey(parser.add_argument("name", metavar="NAME", nargs=nargs, help=words), _selectors)
+    complete_from_survey(parser.add_argument("name", metavar="NAME", nargs=nargs, help=words), "selectors")
 
 
 def add_skill_name(parser: argparse.ArgumentParser) -> None:
-    complete_from_survey(parser.add_argument("name", metavar="NAME", help="the skill"), _skill_names)
+    complete_from_survey(parser.add_argument("name", metavar="NAME", help="the skill"), "skills")
 
 
-def complete_from_survey(action: argparse.Action, values: Callable[[Survey], Iterable[str]]) -> None:
-    """Let the shell complete an argument from the library. Without a good config, it offers nothing."""
+def complete_from_survey(action: argparse.Action, kind: str) -> None:
+    """Let the shell complete an argument with one kind of `OFFERED_NAMES`. A bad config offers none."""
 
     def choices(parsed_args: argparse.Namespace, **_: object) -> list[str]:
+        if hasattr(parsed_args, "for_table"):
+            return [NAMES_OF_KIND + kind]
         try:
-            return sorted(values(survey_any_config(parsed_args)))
+            return sorted(OFFERED_NAMES[kind](survey_any_config(parsed_args)))
         except SkilldError:
             return []
 
@@ -136,6 +139,13 @@ def _selectors(survey: Survey) -> set[str]:
         *roots,
         *(root.name for root in survey.plugins.roots),
     }
+
+
+OFFERED_NAMES: Mapping[str, Callable[[Survey], Iterable[str]]] = {
+    "skills": _skill_names,
+    "selectors": _selectors,
+    "sets": lambda survey: survey.inputs.policy.sets,
+}
 
 
 def moment(text: str) -> float:

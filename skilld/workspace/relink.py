@@ -16,7 +16,8 @@ from skilld.base.codec import encode
 from skilld.base.files import make_below, write_file
 from skilld.base.git.commands import environment_without_repository, is_tracked
 from skilld.base.git.folders import git_dirs, other_home_refusal
-from skilld.base.paths import default_config, tilde
+from skilld.base.own_folders import default_config
+from skilld.base.paths import tilde
 from skilld.base.problems import SkilldError
 from skilld.base.statefile import VERSION
 from skilld.config.machine import CLAUDE, CODEX, OPENCLAW, Mode

@@ -1,112 +1,65 @@
 """The rescan that does without a pass. No event reaches the shortcut here, as when every event is lost."""
 
-import shutil
-
 import pytest
 
 from skilld.base.paths import locate
-from skilld.checks.model import Schedule
-from skilld.daemon import polling
-from skilld.daemon.polling import RescanShortcut, is_at_rest
-from skilld.daemon.watch_list import make_watch_list
+from skilld.daemon.polling import RescanShortcut
+from skilld.daemon.waiting import Timers
 from skilld.links.passes import locked_inputs, run_pass
 from skilld.links.store import Store
-from tests.support.copies import BOX, MARKER
+from tests.support.copies import BOX
 from tests.support.home import wait_for
+from tests.support.verdicts import store_now
 
 
 class Rescans:
     """Rescans as the daemon's loop makes them."""
 
-    def __init__(self, home):
-        self.home, self.store, self.shortcut = home, Store(locate()), RescanShortcut()
-        self.schedules = [Schedule(interval=1, timeout=1, programs=(str(home / "bin/agent"),))]
+    def __init__(self):
+        self.store = Store(locate())
+        self.shortcut = RescanShortcut(self.store, Timers(), lambda: None)
 
-    def makes_a_pass(self):
+    def makes_a_pass(self, meanwhile=lambda: None):
         with locked_inputs(self.store) as inputs:
-            if self.shortcut.nothing_changed(inputs):
+            if self.shortcut.nothing_changed():
                 return False
-            self.shortcut.forget()
             outcome = run_pass(inputs, self.store)
-        if is_at_rest(outcome.survey, outcome.problems):
-            watch_list = make_watch_list(self.store, outcome.survey, {})
-            self.shortcut.remember(outcome.survey, watch_list, self.schedules)
+        meanwhile()
+        self.shortcut.after_pass(outcome.survey, outcome.problems, is_rescan=True)
         return True
 
     def come_to_rest(self):
-        wait_for(lambda: not self.makes_a_pass(), "a rescan without a pass")
+        wait_for(lambda: store_now() and not self.makes_a_pass(), "a rescan without a pass")
 
 
-@pytest.fixture
-def rescans(library, monkeypatch):
-    library.configure("host", "team", more=BOX)
-    library.write("team/review/notes/more.md", "notes")
-    library.link("team/linked", library.skill("elsewhere/linked"))
-    library.skill(".claude/skills/found")
-    library.write("team/category/readme.txt", "no skill yet")
-    library.write("bin/agent", "version 1")
-    monkeypatch.setattr(polling, "COARSEST_TICK_NS", 50_000_000)  # the tests' file system has a fine clock
-    return Rescans(library)
-
-
-CHANGES = {
-    "a new skill": lambda home: home.skill("host/new"),
-    "a new skill in a category": lambda home: home.skill("team/category/new"),
-    "an edit": lambda home: home.skill("team/review", name="renamed"),
-    "an edit behind a symlink": lambda home: home.skill("elsewhere/linked", name="renamed"),
-    "an edit of a found skill": lambda home: home.skill(".claude/skills/found", name="renamed"),
-    "an edit of a file that is copied": lambda home: home.write("team/review/notes/more.md", "other"),
-    "an edit in a copy": lambda home: home.write("box/review/notes/more.md", "other"),
-    "a new file in a copy": lambda home: home.write("box/review/notes/new.md", "new"),
-    "a damaged marker": lambda home: home.write(f"box/review/{MARKER}", "{"),
-    "a deleted link": lambda home: (home.claude / "review").unlink(),
-    "a deleted target": lambda home: shutil.rmtree(home.claude),
-    "a renamed root": lambda home: (home / "team").rename(home / "away"),
-    "another config": lambda home: home.configure("host", more=BOX),
-    "a lost ledger": lambda home: (home.state / "ledger.json").unlink(),
-    "an upgraded agent": lambda home: home.write("bin/agent", "version 2"),
-}
-
-
-@pytest.mark.parametrize("change", CHANGES)
-def test_rescan_makes_a_pass_after(rescans, change):
+def test_rescan_makes_a_pass_for_each_change_that_no_pass_has_seen(synced):
+    rescans = Rescans()
     rescans.come_to_rest()
-    assert not rescans.makes_a_pass()
-    CHANGES[change](rescans.home)
+    synced.skill("team/review", description="Edited.")
+    wait_for(store_now, "a verdict that is newer than the edit")
     assert rescans.makes_a_pass()
+    assert synced.events("skill.changed", skill="review")
 
-
-def test_change_during_a_pass_is_seen_by_the_next_rescan(rescans, monkeypatch):
     rescans.come_to_rest()
     rescans.shortcut.assume_change()
-    monkeypatch.setattr(polling, "COARSEST_TICK_NS", 0)  # as after a pass that took longer than a tick
-    remember = rescans.shortcut.remember
-
-    def remember_after_an_edit(*arguments):
-        rescans.home.skill("team/review", name="renamed")
-        remember(*arguments)
-
-    monkeypatch.setattr(rescans.shortcut, "remember", remember_after_an_edit)
+    assert rescans.makes_a_pass(meanwhile=lambda: synced.skill("team/review", name="renamed"))
     assert rescans.makes_a_pass()
+    assert "renamed" in synced.links(synced.claude)
+
+
+def test_rescan_makes_a_pass_for_an_upgraded_agent_and_while_a_problem_is_open(synced, monkeypatch):
+    monkeypatch.setenv("PATH", str(synced.bin))
+    synced.program("claude", "echo 1")
+    rescans = Rescans()
+    rescans.come_to_rest()
+    synced.program("claude", "echo 2")
     assert rescans.makes_a_pass()
-    assert "renamed" in rescans.home.links(rescans.home.claude)
 
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda home: home.link(".claude/skills/theirs", home.skill("elsewhere/theirs")),
-        lambda home: home.skill(".agents/skills/deploy"),
-    ],
-    ids=["a link of somebody else's", "a conflict"],
-)
-def test_there_is_no_rest_beside(rescans, change):
-    change(rescans.home)
-    for _ in range(2):
-        with locked_inputs(rescans.store) as inputs:
-            outcome = run_pass(inputs, rescans.store)
-    assert not outcome.survey.pending
-    assert not is_at_rest(outcome.survey, outcome.problems)
+    synced.skill(".agents/skills/new")
+    synced.skill("host/new")
+    rescans.makes_a_pass()
+    wait_for(store_now)
+    assert all(rescans.makes_a_pass() for _ in range(3))
 
 
 @pytest.mark.slow

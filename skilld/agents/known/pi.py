@@ -19,6 +19,7 @@ from skilld.agents.model import (
 from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_lines
 from skilld.agents.quirks import NOT_YAML_TEXT, Quirks, Trait
 from skilld.agents.settings import Switch, items, read_settings, table
+from skilld.base.paths import is_there
 from skilld.base.text import matches_shell_pattern
 from skilld.index import LOAD
 
@@ -69,7 +70,7 @@ def switch_applies(switch: Switch, name: str, folders: Folders) -> bool:
 
 def _paths_of(name: str, folders: Folders) -> list[str]:
     """Return the paths of the skill's folder and of its file, both absolute and from pi's own folder."""
-    places = [place for folder in folders.reads if os.path.lexists(place := f"{folder}/{name}")]
+    places = [place for folder in folders.reads if is_there(place := f"{folder}/{name}")]
     places += [os.path.relpath(place, folders.home) for place in places]
     return [*places, *(f"{place}/SKILL.md" for place in places)]
 

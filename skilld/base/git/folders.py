@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from skilld.base.files import read_file
 from skilld.base.homes import OtherHomes
-from skilld.base.paths import absolute, real_path, tilde
+from skilld.base.paths import absolute, is_file, real_path, tilde
 from skilld.base.problems import SkilldError
 
 
@@ -21,11 +21,11 @@ def git_dirs(top: str) -> GitFolders | None:
     """Return the git folders of the checkout at `top`, or None if it is not a checkout."""
     own = common = f"{top}/.git"
     with suppress(OSError, ValueError):
-        if os.path.isfile(own):
+        if is_file(own):
             own = common = absolute(_path_in_file(own), top)
-        if os.path.isfile(f"{own}/commondir"):
+        if is_file(f"{own}/commondir"):
             common = absolute(_path_in_file(f"{own}/commondir"), own)
-        return GitFolders(own, common) if os.path.isfile(f"{common}/HEAD") else None
+        return GitFolders(own, common) if is_file(f"{common}/HEAD") else None
     return None
 
 
@@ -63,7 +63,7 @@ def linked_worktrees(top: str) -> Worktrees:
             worktrees.read.extend((f"{own}/gitdir", f"{own}/index"))
             with suppress(OSError, ValueError):
                 mark = absolute(_path_in_file(f"{own}/gitdir"), own)
-                if os.path.exists(f"{own}/index") and os.path.isfile(mark):
+                if is_file(f"{own}/index") and is_file(mark):
                     worktrees.read.pop()  # it changes with every commit
                     worktrees.tops.append(os.path.dirname(mark))
     return worktrees

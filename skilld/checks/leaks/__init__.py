@@ -7,6 +7,7 @@ import argparse
 import os
 
 from skilld.base.files import stamp_of
+from skilld.base.noting import note_content, note_untraceable
 from skilld.base.paths import within
 from skilld.base.problems import SkilldError
 from skilld.checks.model import Check, CheckRun, Report, Review, Schedule
@@ -69,12 +70,14 @@ def _leaks_now(survey: Survey, result: CheckResult, path: str) -> set[str] | Non
     top = next((top for top in survey.inputs.config.shared if within(path, top)), None)
     if top is None:
         return set()
+    note_content(path)
     try:
         if os.lstat(path).st_ctime < result.at:
             return None
         # Compiling the rules is slow, and `status` needs them only for a file that has changed.
         from skilld.checks.leaks.running import leaks_still_in
 
+        note_untraceable()  # the rules include the names of the user and of the machine
         return leaks_still_in(survey.inputs, top, path)
     except (OSError, SkilldError) as failure:
         return set() if isinstance(failure, FileNotFoundError) and os.path.exists(top) else None

@@ -1,0 +1,114 @@
+"""Reads the stored verdict: what a survey found, with a mark of everything that it rests on.
+
+While every mark holds, another survey would find the same. So the daemon's rescan does without a pass, and
+`status --short` and completion answer at once. `reports/verdict.py` writes the file. A shell's prompt waits
+for this module, so it imports little, and its stored value is a dict: `typing` alone takes 5 ms.
+"""
+
+import json
+import os
+import stat
+from contextlib import suppress
+
+import skilld
+from skilld.base import vitals
+from skilld.base.files import read_file, stamp, write_file
+from skilld.base.own_folders import own_paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypedDict
+
+    class Answers(TypedDict):
+        process: list[object]  # `process_facts` of a command for which they are right
+        variables: dict[str, str]  # the same for its environment
+        daemon: tuple[int, float] | None  # its pid, and the seconds of silence after which it is hung
+        line: str  # of `status --short`
+        exit_code: int
+        names: dict[str, list[str]]  # for completion, by their kind
+
+    class Verdict(TypedDict):
+        mounts: list[str]
+        marks: list[tuple[str, bool, int]]  # a real path, whether its content matters, and its `mark_of`
+        daemon_lock: str
+        running: bool
+        answers: Answers | None  # None if they rest on more than files
+
+
+_VERSION = 1
+VERDICT_FILE = "verdict.json"
+
+
+def mark_of(path: str, with_content: bool) -> int:
+    """Return a number that changes with the entry, and also with its content if that is asked for."""
+    try:
+        status = os.lstat(path)
+    except OSError as failure:
+        return failure.errno or 0
+    if with_content or stat.S_ISLNK(status.st_mode):
+        return hash(stamp(status))
+    return hash((status.st_dev, status.st_ino, status.st_mode, status.st_uid, status.st_gid))
+
+
+def _code() -> list[object]:
+    """Return what tells this installation of skilld from any other."""
+    return [_VERSION, skilld.__version__, skilld.__file__, mark_of(skilld.__file__, True)]
+
+
+def read_cached(path: str) -> "Any":
+    """Return the value in a cache file, or None unless this very installation has written it."""
+    with suppress(OSError, ValueError, TypeError, LookupError, RecursionError):
+        content = json.loads(read_file(path))
+        if [content["version"], *content["code"]] == _code():
+            return content["value"]
+    return None
+
+
+def write_cached(path: str, value: object) -> None:
+    """Store the value, unless the file has it already. Without the file, skilld is only slower."""
+    version, *code = _code()
+    data = json.dumps({"version": version, "code": code, "value": value}, separators=(",", ":")).encode()
+    with suppress(OSError):
+        if read_file(path) == data:
+            return
+    with suppress(OSError):
+        write_file(path, data, durable=False)
+
+
+def standing_verdict(cache: str) -> "Verdict | None":
+    """Return the verdict in this cache folder, if nothing that it rests on has changed.
+
+    A folder's mark comes before those of its entries, and no symlink is followed. So this stops at a path
+    that now leads elsewhere, before it could enter a mount that hangs.
+    """
+    verdict: Verdict | None = read_cached(f"{cache}/{VERDICT_FILE}")
+    with suppress(ValueError, TypeError, LookupError):  # the file is damaged
+        if (
+            verdict
+            and verdict["mounts"] == vitals.remote_mount_points()
+            and all(mark_of(path, with_content) == mark for path, with_content, mark in verdict["marks"])
+            and verdict["running"] == vitals.is_held(verdict["daemon_lock"])
+        ):
+            return verdict
+    return None
+
+
+def process_facts(config: str, state: str, data: str) -> list[object]:
+    return [config, state, data, os.path.expanduser("~"), os.geteuid(), vitals.is_disk_full(data)]
+
+
+def standing_answers() -> "Answers | None":
+    """Return the stored answers, if a survey by this process would give the same."""
+    config, state, data, _, cache = own_paths()
+    verdict = standing_verdict(cache)
+    with suppress(ValueError, TypeError, LookupError, AttributeError):  # the file is damaged
+        if not (verdict and (answers := verdict["answers"])):
+            return None
+        if answers["daemon"]:
+            pid, patience = answers["daemon"]
+            if vitals.is_stopped(pid) or vitals.seconds_since_beat(verdict["daemon_lock"]) > patience:
+                return None
+        has_variables = all(os.environ.get(name, "") == value for name, value in answers["variables"].items())
+        if has_variables and answers["process"] == process_facts(config, state, data):
+            return answers
+    return None
