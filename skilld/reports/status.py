@@ -42,6 +42,7 @@ _START = ControlService("install")
 
 def _configure_status(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--short", action="store_true", help="print nothing when all is well, else one line")
+    parser.add_argument("--report", action="store_true", help="print what a bug report needs, masked")
     parser.add_argument("-v", "--verbose", action="store_true", help="also show the checks and every folder")
     parser.add_argument("--for-daemon", action="store_true", help=argparse.SUPPRESS)
     add_json(parser)
@@ -55,6 +56,11 @@ def _run_status(arguments: argparse.Namespace) -> int:
         store_verdict(store, short_line)
         return 0
     status = build_status(store)
+    if arguments.report:
+        from skilld.reports.bug_report import print_report  # the leak rules are slow to import
+
+        print_report(status, store, arguments.json)
+        return 0
     if arguments.json:
         output.json(_as_json(status, _recent_drift(store)[-_MOST_SHOWN:]))
     elif arguments.short:

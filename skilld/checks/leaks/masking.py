@@ -3,15 +3,15 @@
 import functools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from skilld.base.files import Stamp, stamp_of
 from skilld.base.problems import InputError
 from skilld.checks.leaks import secrets
 from skilld.checks.leaks.patterns import Patterns
 
-_HIDDEN = "***"
-_PATTERNS_INVALID = f"{_HIDDEN} (hidden, as the patterns file is not valid)"
+HIDDEN = "***"
+_PATTERNS_INVALID = f"{HIDDEN} (hidden, as the patterns file is not valid)"
 _BY_ITS_PLACE = re.compile(secrets.BY_ITS_PLACE)
 # A mask may err on the safe side, so these take values that the leak check spares as too short or too plain.
 _IN_A_COMMAND = re.compile(
@@ -23,15 +23,15 @@ _IN_A_COMMAND = re.compile(
 )
 
 
-def mask(text: str, patterns: Patterns | None = None) -> str:
-    """Return the text with `***` in the place of each secret, and of each match of the patterns."""
-    # Both look at the text as it is, as masking the one could break up a match of the other.
-    spans = [*_secrets_in(text), *(patterns.spans(text) if patterns else ())]
+def mask(text: str, patterns: Patterns | None = None, more: Iterable[tuple[int, int]] = ()) -> str:
+    """Return the text with `***` for each secret, each match of the patterns, and each span in `more`."""
+    # All look at the text as it is, as masking one could break up a match of another.
+    spans = [*_secrets_in(text), *(patterns.spans(text) if patterns else ()), *more]
     pieces: list[str] = []
     position = 0
     for start, end in sorted(span for span in spans if span[0] < span[1]):
         if start > position or not pieces:
-            pieces += (text[position:start], _HIDDEN)
+            pieces += (text[position:start], HIDDEN)
         position = max(position, end)
     return "".join((*pieces, text[position:]))
 
