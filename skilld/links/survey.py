@@ -268,11 +268,11 @@ class Library(_Value):
         if lost := self.lost_called(name):
             return SkilldError(SKILL_LOST, lost[0].path, lost[0].message, self.loss_remedy(lost[0]))
         if found := self.found_called(name):
-            message = f"{name} is in no root: somebody else put it at {tilde(found[0].path)}."
+            message = f"{name} is not in your library: somebody else put it at {tilde(found[0].path)}."
             remedy = (
                 Remedy("Adopt it first", Adopt(exactly(found[0].name)))
                 if self.can_adopt(found[0].name, found[0].path)
-                else "Something in the managed root has that name. Rename one of the two, and adopt it."
+                else "Something in your library has that name. Rename one of the two, and adopt it."
             )
             return SkilldError("not-in-a-root", name, message, remedy)
         if held := next((source for source in self.holds.sources if source.is_called(name)), None):

@@ -189,10 +189,11 @@ def _print_briefly(status: Status, see_all: str | None) -> None:
         output.line(f"The daemon is not running, so nothing keeps the links right. Start it:  {_START}")
     output.problems(one_for_each_cause(status.problems, status.survey), see_all=see_all)
     if status.pending:
-        output.line(f"To see the {plural(status.pending, 'pending change')}:  {Command('sync -n')}")
+        output.line(f"To see what is pending:  {Command('sync -n')}")
     started = status.daemon.record.started
+    if reach and _faults(status) and not (any_error(status.problems) or status.pending):
+        output.line(reach)
     facts = [
-        reach if _faults(status) and not (any_error(status.problems) or status.pending) else "",
         f"Daemon running for {span(time.time() - started)}." if status.daemon.running and started else "",
         _confirmation(status),
     ]
@@ -241,7 +242,7 @@ def _remarks(status: Status) -> Iterator[str]:
     if survey := status.survey:
         copies = survey.leftover_copies()
         if names := sorted({each.name for each in survey.adoptable() if each not in copies}):
-            yield f"Not in your library: {some_of(names)}. To change that:  {Adopt(all=True)}"
+            yield f"Not in your library: {some_of(names)}. To take such skills in:  {Adopt(all=True)}"
         if names := sorted({each.name for each in copies}):
             yield f"An agent has its own copy of {some_of(names)}. To keep only one:  {Resolve(all=True)}"
         for root in root_statuses(survey):

@@ -24,7 +24,7 @@ def test_a_sound_home_gets_two_lines_and_a_few_remarks(library):
     for folder in (".claude/skills/handmade", ".claude/skills/too"):
         library.skill(folder)
     assert library.run("status").stdout.splitlines()[2:] == [
-        "Not in your library: handmade and too. To change that:  skilld adopt --all"
+        "Not in your library: handmade and too. To take such skills in:  skilld adopt --all"
     ]
 
 
