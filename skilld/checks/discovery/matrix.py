@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 from enum import StrEnum
+from functools import cache
 from typing import NamedTuple
 
 from skilld.agents import registry
@@ -15,6 +16,7 @@ from skilld.checks.discovery.expectation import AgentSwitches, Expected, expecte
 from skilld.checks.discovery.proofs import Proof, proofs_file, still_valid_failures
 from skilld.checks.discovery.targets import ProbeTarget, digest_of
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY, Examined, examining_once
+from skilld.index.offers import Reach
 from skilld.links.placement import Disabled, OnDemand
 from skilld.links.survey import Survey
 from skilld.skills import Source
@@ -47,6 +49,7 @@ def matrix(survey: Survey, store: StateFolder, sources: Collection[Source]) -> d
     """Return the cells by a source's path, and then by agent."""
     proofs, examine = proofs_file(store).load(), examining_once()
     cells: dict[str, dict[str, Cell]] = {source.path: {} for source in sources}
+    reach_of = cache(Reaches(survey).of)
     for agent in survey.inputs.agents:
         target = ProbeTarget(agent)
         switches = AgentSwitches(survey, target)
@@ -63,11 +66,13 @@ def matrix(survey: Survey, store: StateFolder, sources: Collection[Source]) -> d
                 state, reason = _visibility(expected, switch, proof, survey, examine)
                 cells[source.path][agent] = Cell(state, reason, expected.path, switch)
             else:
-                cells[source.path][agent] = _without_route(agent, source, survey)
+                cells[source.path][agent] = _without_route(agent, source, survey, reach_of)
     return cells
 
 
-def _without_route(agent: str, source: Source, survey: Survey) -> Cell:
+def _without_route(
+    agent: str, source: Source, survey: Survey, reach_of: Callable[[Source], Reach | None]
+) -> Cell:
     """Return the cell for a skill that is in none of the agent's folders, with the reason."""
     placement = survey.placements.of(source)
     if source.root.plugin and agent in survey.plugins.owners(source):
@@ -75,7 +80,7 @@ def _without_route(agent: str, source: Source, survey: Survey) -> Cell:
     if isinstance(placement.reason, Disabled):
         return Cell(Visibility.DISABLED, str(placement.reason))
     if isinstance(placement.reason_for(agent), OnDemand):
-        return _on_demand(agent, source, survey)
+        return _on_demand(agent, reach_of(source), survey)
     if reason := placement.reason_for(agent):
         shared = [] if placement.allows(agent) else _folders_with(source, agent, survey)
         leak = f", but this agent can still load it from {join_words(shared)}" if shared else ""
@@ -85,8 +90,7 @@ def _without_route(agent: str, source: Source, survey: Survey) -> Cell:
     return Cell(Visibility.UNLINKED, f"no link can be made for it; `{Command('status')}` says why")
 
 
-def _on_demand(agent: str, source: Source, survey: Survey) -> Cell:
-    reach = Reaches(survey).of(source)
+def _on_demand(agent: str, reach: Reach | None, survey: Survey) -> Cell:
     if reach is None or agent in reach.not_for:
         return Cell(Visibility.FILTERED, "it is on demand, and is manual or switched off in the agent")
     if route := route_text(survey, agent):
