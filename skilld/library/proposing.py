@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from skilld.base import debugging
 from skilld.base.paths import absolute
-from skilld.base.problems import InputError, Remedy, SkilldError
+from skilld.base.problems import InputError, Remedy, SkilldError, attempt
 from skilld.base.requests import (
     Add,
     Adopt,
@@ -161,7 +161,7 @@ def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
             deletion = propose_for_each(
                 "delete", selection, lambda each: authoring.delete(library, each.name, each.path)
             )
-            return with_needers_named(library, deletion)
+            return _with_critical_named(library, with_needers_named(library, deletion))
         case Move():
             selection = select(survey, request.names)
             moving = propose_for_each(
@@ -197,6 +197,20 @@ def _completed(request: LibraryRequest, library: LibraryContext, operation: Oper
         return for_project(library, library.project, operation, repair)
     # An undo has its own changes of choices, and lists them.
     return operation if isinstance(request, Undo) else with_forecast(library, operation)
+
+
+def _with_critical_named(library: LibraryContext, deletion: Operation) -> Operation:
+    inputs = library.library.inputs
+    if not (inputs.policy.placements or os.path.isdir(f"{inputs.places.data}/slim")):
+        return deletion
+    from skilld.slim.decisions import critical_names  # it is slow to import
+
+    marked = attempt(partial(critical_names, inputs))
+    if isinstance(marked, SkilldError):
+        warnings = [f"skilld cannot tell which skills you marked as critical: {marked.problem.message}"]
+    else:
+        warnings = [f"You marked {name} as critical." for name in deletion.names if name.casefold() in marked]
+    return deletion._replace(warnings=(*warnings, *deletion.warnings))
 
 
 def _folder(request: Add | Edit) -> str | None:
@@ -349,11 +363,12 @@ def _rank(part: Operation) -> tuple[bool, bool]:
 def _conflict_part(request: Update | Install, context: RequestContext, update: SkillUpdate) -> Operation:
     folder, gains = update.version.folder, update.gains()
     again = Update(exactly(folder)) if isinstance(request, Update) else Install()
+    is_of_lines = None not in update.conflicts.values()
     why = Remedy(
         f"{update.conflict_text()} It stays as it is.",
-        "Keep your lines",
+        "Keep your lines" if is_of_lines else "Keep yours",
         again._replace(winner="mine"),
-        "Take the new ones",
+        "Take the new ones" if is_of_lines else "Follow the new version",
         again._replace(winner="theirs"),
         context.user.how_to_merge,
     )

@@ -1,12 +1,17 @@
 """Answers the review page's requests. The page can only save decisions."""
 
+import os
 import zlib
 from collections.abc import Collection
+from functools import partial
 
 from skilld.agents import title
+from skilld.agents.settings import names_in
 from skilld.base.codec import encode
-from skilld.base.paths import tilde
-from skilld.base.problems import InputError, SkilldError
+from skilld.base.files import stamp_of
+from skilld.base.paths import Places, tilde
+from skilld.base.problems import InputError, SkilldError, attempt
+from skilld.base.requests import Command
 from skilld.links.inputs import load_inputs
 from skilld.links.store import Store
 from skilld.links.survey import Inputs
@@ -16,16 +21,17 @@ from skilld.slim.agent_settings import plugin_states
 from skilld.slim.choices import Choice, project_path
 from skilld.slim.costs import CostModel, describe_change, explain
 from skilld.slim.decisions import DecisionRow, SkillReview, reviewing
-from skilld.slim.documents import Json, SlimFolders, as_document, stage_command
+from skilld.slim.documents import Json, SlimFolders, as_document, read_document, stage_command
 from skilld.slim.inventory import SkillRow
 from skilld.slim.language import wording
-from skilld.slim.receipts import RESTORE_COMMAND, Receipt, stored_receipts
+from skilld.slim.plan import PLAN_FILE, Plan
+from skilld.slim.receipts import RECEIPT_FILE, RESTORE_COMMAND, Receipt, stored_receipts
 from skilld.slim.triggers import split_words
 from skilld.web.server import Fields, Handler
 
 
 def _audit_view(review: SkillReview, costs: CostModel, profile: str) -> Json:
-    """Return what does not change while the page is open."""
+    """Return what no edit on the page changes."""
     projects = set(review.inventory.project_paths)
     receipts = stored_receipts(SlimFolders(review.inputs.places))
     return {
@@ -101,7 +107,31 @@ def _state_view(review: SkillReview, costs: CostModel) -> Json:
         "ifAccepted": costs.lines(if_accepted, "cost.suggested"),
         "hasAnythingToApply": switches_a_plugin or any(map(review.is_pending, review.one_row_per_name())),
         "undoable": len(bulk.rows_to_undo(review)),
+        "applyCommand": _apply_command(review),
     }
+
+
+def _plan_folders(places: Places) -> list[str]:
+    plans = SlimFolders(places).plans
+    return [f"{plans}/{name}" for name in names_in(plans)]
+
+
+def _apply_command(review: SkillReview) -> str | None:
+    """Return the command for the newest plan that was made from these decisions, and is not yet applied."""
+    folders = _plan_folders(review.inputs.places) if review.complete else []
+    plans = (
+        attempt(partial(read_document, f"{folder}/{PLAN_FILE}", Plan))
+        for folder in folders
+        if not os.path.lexists(f"{folder}/{RECEIPT_FILE}")
+    )
+    digest, profile = review.digest() if folders else "", os.path.basename(review.folder)
+    fitting = [
+        plan
+        for plan in plans
+        if isinstance(plan, Plan) and (plan.profile, plan.review_digest) == (profile, digest)
+    ]
+    newest = max(fitting, key=lambda plan: plan.created_at, default=None)
+    return str(Command("slim apply", (newest.id,))) if newest else None
 
 
 def _revisions(row: DecisionRow) -> dict[str, str]:
@@ -122,10 +152,16 @@ class ReviewPage:
         self._last_costs: CostModel | None = None
         self.reads: dict[str, Handler] = {
             "audit": self._audit,
+            "pulse": self._pulse,
             "state": lambda _: _state_view(*self._open()),
             "decisions": lambda _: as_document(self._open()[0].content()),  # for the download link
         }
         self.writes: dict[str, Handler] = {"save": self._save}
+
+    def _pulse(self, _: Fields) -> Json:
+        """Return a value that changes with each plan, apply or restore. It is cheap, as the page polls it."""
+        places = self._store.places
+        return {"pulse": str(list(map(stamp_of, [places.policy, *_plan_folders(places)])))}
 
     def _open(self) -> tuple[SkillReview, CostModel]:
         inputs = load_inputs(self._store)
@@ -138,11 +174,11 @@ class ReviewPage:
             last = self._last_costs = CostModel(take_survey(inputs, self._store), self._lang)
         return last
 
-    def _audit(self, _: Fields) -> Json:
+    def _audit(self, fields: Fields) -> Json:
         """Return all that the page needs when it opens."""
-        self._last_costs = None
+        pulse, self._last_costs = self._pulse(fields), None
         review, costs = self._open()
-        return {**_audit_view(review, costs, self._profile), **_state_view(review, costs)}
+        return {**pulse, **_audit_view(review, costs, self._profile), **_state_view(review, costs)}
 
     def _save(self, fields: Fields) -> Json:
         """Save one change, and return the review as it is afterwards."""

@@ -283,6 +283,23 @@ def test_note_that_is_saved_after_a_restore_leaves_the_decision_open(audited, op
     expect(place(row(page, "pdf"), "Undecided")).to_be_checked()
 
 
+def test_delete_warns_of_a_mark_that_was_just_made_as_the_page_says(audited, open_review, open_page):
+    audited.run("adopt", "pdf", "--yes")
+    audited.run("slim", "audit")
+    page = open_review()
+    expect(page.get_by_role("list", name="What the choices mean")).to_contain_text(
+        "warns you before you delete"
+    )
+    row(page, "pdf").get_by_label("Critical").check()
+    until_saved(page)
+    page = open_page(f"{start_page(audited, 'ui')[1]}#skill/~/lib/pdf")
+    press(page, "Delete: pdf at ~/lib/pdf")
+    expect(page.get_by_role("dialog")).to_contain_text("You marked pdf as critical.")
+    expect(page.get_by_role("button", name="Delete anyway")).to_be_visible()
+    result = audited.run("delete", "pdf", "--yes")
+    assert "You marked pdf as critical." in result.stdout + result.stderr
+
+
 def test_review_of_skills_that_have_changed_cannot_be_completed(audited, open_review):
     page = open_review()
     audited.skill("team/late")
@@ -474,8 +491,9 @@ def test_receipt_is_a_summary_and_the_page_shows_that_all_is_applied(audited, op
     press(page.get_by_role("dialog"), "Accept")
     press(page, "Complete review")
     expect(page.locator("#status")).to_have_text("Complete")
-    audited.run("slim", "apply", audited.json("slim", "plan")["id"], "--yes")
-    page.reload()
+    plan = audited.json("slim", "plan")["id"]
+    expect(page.locator("#next-step code")).to_have_text(f"skilld slim apply {plan}")
+    audited.run("slim", "apply", plan, "--yes")
     receipt = page.locator("#receipt")
     receipt.get_by_text("The last apply").click()
     expect(receipt.get_by_role("term")).to_have_text(["Projects 1", "Trigger shell 10"])
@@ -524,7 +542,7 @@ def test_plugin_that_was_switched_since_the_audit_shows_its_present_state(audite
     install_plugin(audited, enabled=True)
     decide(audited, "--plugin", "claude:tools@shop=off")
     page = open_review()
-    expect(page.locator("#next-step")).to_contain_text("skilld slim plan")
+    expect(page.locator("#next-step")).to_contain_text("skilld slim apply")
     after = page.locator(".chart-note").last.inner_text()
     expect(page.locator(".chart-note").first).not_to_have_text(after)
     install_plugin(audited, enabled=False)

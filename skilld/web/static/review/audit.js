@@ -1,4 +1,4 @@
-// Fetches the audit, which does not change while the page is open, and the words of the page's language.
+// Fetches the audit, with where its skills are now, and the words of the page's language.
 
 import { get } from "../shared/api.js";
 import { words as sharedWords } from "../shared/words.js";
@@ -9,13 +9,19 @@ export const PLACES = ["global", "project", "trigger", "on-demand"];
 export const DECISIONS = ["undecided", ...PLACES];
 
 // Each skill of the inventory. `advice` is undefined for one that is read-only.
-export const skills = inventory.skills.map((skill) => {
-  const advice = audit.advice[skill.skillId];
-  const pluginState = skill.scope === "plugin" && audit.pluginStates[skill.sourceLabel];
-  const isPaid = pluginState ? pluginState === "on" : skill.hosts.length > 0 && skill.scope !== "project";
-  const tokens = advice?.tokens ?? (isPaid ? skill.currentStartupTokens : 0); // in every conversation, now
-  return { ...skill, id: skill.skillId, path: audit.paths[skill.skillId], advice, tokens };
-});
+export const skills = inventory.skills.map((skill) => ({ ...skill, id: skill.skillId, path: audit.paths[skill.skillId] }));
+
+// Takes a newer answer about the same audit, such as after an apply.
+export function takeAudit(answer) {
+  Object.assign(audit, answer);
+  for (const skill of skills) {
+    const pluginState = skill.scope === "plugin" && audit.pluginStates[skill.sourceLabel];
+    const isPaid = pluginState ? pluginState === "on" : skill.hosts.length > 0 && skill.scope !== "project";
+    skill.advice = audit.advice[skill.id];
+    skill.tokens = skill.advice?.tokens ?? (isPaid ? skill.currentStartupTokens : 0); // in every conversation, now
+  }
+}
+takeAudit(audit);
 
 const numbers = new Intl.NumberFormat(audit.lang);
 const dates = new Intl.DateTimeFormat(audit.lang, { dateStyle: "medium" });

@@ -6,7 +6,6 @@ import { audit, formatDate, formatList, formatNumber, say } from "./audit.js";
 
 const TONES = { done: "good", rolledBack: "bad", notVerified: "warn" };
 const NAMES_SHOWN = 6;
-const { receipt } = audit;
 
 // A long list is folded behind its first names.
 function Names({ names }) {
@@ -43,6 +42,7 @@ const Failure = ({ outcome, message, remedy, steps }) => html`
 const Command = ({ text, command }) => html`<p class="hint">${text} <code>${command}</code></p>`;
 
 export function Receipt() {
+  const { receipt } = audit;
   if (!receipt) return null;
   const outcomes = Object.keys(TONES).filter((outcome) => receipt[outcome].length > 0);
   const hasRolledBack = receipt.rolledBack.length > 0;

@@ -6,9 +6,10 @@
 
 import { get, post } from "../shared/api.js";
 import { useLayoutEffect, useState } from "../shared/preact.js";
-import { audit, hasText, inventory, say } from "./audit.js";
+import { audit, hasText, inventory, say, takeAudit } from "./audit.js";
 
 const TYPING_PAUSE_MILLISECONDS = 300;
+const PULSE_MILLISECONDS = 1000;
 const pageId = Math.random().toString(36).slice(2);
 const outbox = new Map(); // by kind and id; each entry is { change, error, isStale }
 let serial = 0;
@@ -134,6 +135,21 @@ export function changeAll(change) {
     }
   });
 }
+
+// Follows what the terminal does, such as `plan` and `apply`. <ConnectionNotice /> reports a failure.
+async function follow() {
+  const answer = !document.hidden && (await get("pulse").catch(() => null));
+  if (answer && answer.pulse !== audit.pulse) {
+    await inTurn(async () => {
+      const fresh = await get("audit").catch(() => null);
+      if (fresh?.review.auditId !== inventory.auditId) return Object.assign(audit, { pulse: fresh?.pulse });
+      takeAudit(fresh);
+      take(fresh);
+    });
+  }
+  setTimeout(follow, PULSE_MILLISECONDS);
+}
+setTimeout(follow, PULSE_MILLISECONDS);
 
 addEventListener("focus", () => inTurn(readAgain));
 

@@ -65,6 +65,7 @@ function SaveState({ unsaved, faults, isSaving }) {
 
 function NextStep() {
   if (!stored.hasAnythingToApply) return html`<${Notice} tone="good">${say("plan.nothing")}<//>`;
+  if (stored.applyCommand) return html`<${Notice} tone="good">${say("summary.apply")} <code>${stored.applyCommand}</code><//>`;
   return html`<${Notice} tone="good">${say("summary.next")} <code>${audit.commands.plan}</code><//>`;
 }
 
