@@ -29,6 +29,7 @@ from skilld.history.health import (
 )
 from skilld.history.model import UPGRADE, SkillVersion, UnagreedGain
 from skilld.history.recorder import Recorder, RecordingOptions, seconds_until_settled
+from skilld.history.versions import has_later_edits
 from skilld.links.inputs import Accept, load_inputs
 from skilld.links.store import Store
 from skilld.links.survey import Library
@@ -170,7 +171,7 @@ def _record_once(
             if reals and path in sources
         }
         _save_notes(store, HistoryNotes(path, history.next_id() - 1, checked, gains, linked))
-        warnings = list(gain_warnings([history.versions_of(each.skill) for each in gaining]))
+        warnings = list(gain_warnings(history, [history.versions_of(each.skill) for each in gaining]))
     if waiting:
         warnings += (each for each in store.problems.of(GAINS) if within_any(each.subject, waiting))
     return still_recorded(library, warnings)
@@ -228,7 +229,7 @@ def record_for_daemon(store: Store, maintain: bool) -> None:
         history.record(library, RecordingOptions(settle=SETTLE), maintain)
 
 
-def gain_warnings(skills: Sequence[Sequence[SkillVersion]]) -> Iterator[Problem]:
+def gain_warnings(history: History, skills: Sequence[Sequence[SkillVersion]]) -> Iterator[Problem]:
     """Yield a warning for each change that gained something which the skill's last version still has."""
     names = Counter(versions[-1].name.casefold() for versions in skills)
     for versions in skills:
@@ -243,7 +244,7 @@ def gain_warnings(skills: Sequence[Sequence[SkillVersion]]) -> Iterator[Problem]
                 CAPABILITY_GAINED,
                 subject,
                 _message(versions, gains),
-                _remedy(name, versions, gains[0]),
+                _remedy(history, name, versions, gains[0]),
                 drift=True,
             )
 
@@ -263,7 +264,7 @@ def _message(versions: Sequence[SkillVersion], gains: Sequence[UnagreedGain]) ->
     return f"{last.root}/{last.name} {change} {join_words(facts)}."
 
 
-def _remedy(name: str, versions: Sequence[SkillVersion], gain: UnagreedGain) -> Remedy:
+def _remedy(history: History, name: str, versions: Sequence[SkillVersion], gain: UnagreedGain) -> Remedy:
     """Name the commands, with a version's number only if the history still has that version."""
     ids = {version.id for version in versions}
     names = exactly(name)
@@ -271,6 +272,8 @@ def _remedy(name: str, versions: Sequence[SkillVersion], gain: UnagreedGain) -> 
     look, dismiss = RemedyStep("See", show, button="See the change"), Dismiss(CAPABILITY_GAINED, names)
     is_upgraded = any(each.cause == UPGRADE and each.id >= gain.version for each in versions)
     if gain.earlier in ids and not is_upgraded:
-        return Remedy(look, "Take it back", Restore(names, gain.earlier), "Accept it", dismiss)
+        has_more = has_later_edits(history, versions, gain.version)
+        back = "Take it back, with the later edits" if has_more else "Take it back"
+        return Remedy(look, back, Restore(names, gain.earlier), "Accept it", dismiss)
     disable = Disable(exactly(versions[-1].name), versions[-1].root if is_upgraded else None)
     return Remedy(look, "Switch it off if you like", disable, "Then close this warning", dismiss)

@@ -99,6 +99,12 @@ def whole_versions(history: History, versions: Sequence[SkillVersion]) -> Iterat
     return (versions[index] for index in reversed(range(len(versions))) if is_whole(history, versions, index))
 
 
+def has_later_edits(history: History, versions: Sequence[SkillVersion], first_id: int) -> bool:
+    """Tell whether a skill's last version differs from the first of its versions with at least this id."""
+    first = next((each for each in versions if each.id >= first_id), versions[-1])
+    return first != versions[-1] and history.contents(first) != history.contents(versions[-1])
+
+
 def last_whole(history: History, versions: Sequence[SkillVersion]) -> SkillVersion | None:
     return next(whole_versions(history, versions), None)
 

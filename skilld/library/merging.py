@@ -92,6 +92,16 @@ class Merge(NamedTuple):
         mine, theirs = read_file(f"{self.mine}/{name}"), read_file(f"{self.theirs}/{name}")
         return merge_texts(self.context, base, mine, theirs, winner)
 
+    def whole_conflict(self, name: str) -> str:
+        """Say why a file is in conflict as a whole, and not in some of its lines."""
+        if not os.path.lexists(f"{self.theirs}/{name}"):
+            return f"You changed {name}, and the new version deletes it."
+        if _in_the_way(self.mine, name):
+            return f"The new version has the file {name}, and something of yours is in its way."
+        if not os.path.lexists(f"{self.mine}/{name}"):
+            return f"You deleted {name}, and the new version changes it."
+        return f"You and the new version both changed {name}, which cannot be merged line by line."
+
     def only_private(self) -> Merged:
         """Make a scratch folder with the new version, and of the user's files only the private ones."""
         trees.copy(self.theirs, folder := self.context.new_folder("skill"))

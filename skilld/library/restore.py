@@ -11,7 +11,7 @@ from skilld.history.database import History
 from skilld.history.folders import FolderLister
 from skilld.history.model import SkillVersion
 from skilld.history.recording import open_history, record_history
-from skilld.history.versions import by_skill, still_called, whole_versions
+from skilld.history.versions import by_skill, has_later_edits, still_called, whole_versions
 from skilld.library.restoring import destination_of, propose_restore
 from skilld.library.versions import select_recorded, versions_of
 from skilld.links.store import Store
@@ -86,7 +86,11 @@ def _restore_one(
         for versions in skills:
             if version := next((each for each in versions if each.id == request.version), None):
                 destination = destination_of(context, history, lister, versions[-1])
-                return propose_restore(context, history, version, destination)
+                part = propose_restore(context, history, version, destination)
+                if part.steps and has_later_edits(history, versions, version.id + 1):
+                    note = "  It was changed more than once since then, and all those changes are taken back."
+                    return part._replace(lines=(part.lines[0], note, *part.lines[1:]))
+                return part
         message = f"{name} has no version {request.version}."
         raise SkilldError("unknown-version", name, message, Remedy("See its versions", see_all))
     for versions in _likeliest_first(context, name, skills):

@@ -29,6 +29,8 @@ from skilld.skills.lock_file import LockFileEntry, has_edits, is_modified
 from skilld.skills.private_files import is_environment_file
 from skilld.skills.tree import compare_folders, compare_trees, digest_at, identities_at, read_tree
 
+_MOST_EXPLAINED = 3
+
 
 class NewVersion(NamedTuple):
     """An installed skill, and the version that it is to get."""
@@ -118,7 +120,15 @@ class SkillUpdate(NamedTuple):
             return (
                 f"The new version differs from yours in {names}, and what was installed is no longer known."
             )
-        return f"Your edits conflict with the new version in {names}."
+        if in_lines := sorted(name for name, text in self.conflicts.items() if text is not None):
+            sentences = [f"Your edits conflict with the new version in {some_of(in_lines)}."]
+        else:
+            sentences = []
+        whole = sorted(self.conflicts.keys() - in_lines)
+        sentences += map(self.merge.whole_conflict, whole[:_MOST_EXPLAINED])
+        if others := whole[_MOST_EXPLAINED:]:
+            sentences.append(f"You must also choose for {some_of(others)}.")
+        return " ".join(sentences)
 
     def _changes_of_files(self) -> list[str]:
         old, new = identities_at(self.version.source.real), identities_at(self.result.folder)

@@ -81,11 +81,13 @@ def _memory_file(context: LibraryContext) -> StateFile[UpstreamMemory]:
 
 
 def remember_offers(fetcher: Fetcher, origin: Origin) -> None:
-    """Store which skills a source without a history has, so that `outdated` can tell when it gains one."""
-    if origin.kind in ("folder", "archive", SITE):
+    """Store which skills a source has, so that `outdated` can tell when it gains one."""
+    if origin.kind in ("git", "folder", "archive", SITE):
         with suppress(SkilldError):
+            head = origin.kind == "git" and fetcher.remote(origin.source).commit_of(origin.ref)
+            seen = [head] if head else [] if origin.kind == "git" else fetcher.skill_paths(origin)
             key = upstream_key(fetcher.addresses.identified(origin))
-            remember(fetcher.context, UpstreamReport(seen={key: fetcher.skill_paths(origin)}))
+            remember(fetcher.context, UpstreamReport(seen={key: seen}))
 
 
 def remember(context: LibraryContext, report: UpstreamReport) -> None:
@@ -198,7 +200,14 @@ class _UpstreamCheck:
             with suppress(SkilldError):  # the skills have been reported as unreachable
                 seen = [self._head] if self._head else self._fetcher.skill_paths(self._top)
                 return UpstreamReport(skills, self._new_offers(skills), {upstream_key(self._top): seen})
-        return UpstreamReport(skills)
+        # An update of some skills moves their commits on, and must not use up the news of the others.
+        return UpstreamReport(
+            skills, seen={upstream_key(self._top): self._known_commits(skills)} if self._head else {}
+        )
+
+    def _known_commits(self, skills: Sequence[UpstreamSkill]) -> Sequence[str]:
+        """Return the commit whose skills the user has seen, or else those that were installed from."""
+        return self._seen or sorted({commit for each in skills if (commit := each.installed.origin.commit)})
 
     def _locate(self, skill: UpstreamSkill) -> UpstreamSkill:
         """Find the skill in its source. It counts as outdated unless git's ids show that it is not."""
@@ -299,7 +308,7 @@ class _UpstreamCheck:
         return {path for tree in known for path in skill_folders(tree, "")} if known else None
 
     def _new_offers(self, skills: Sequence[UpstreamSkill]) -> list[Offer]:
-        commits = {*self._seen, *filter(None, (skill.installed.origin.commit for skill in skills))}
+        commits = self._known_commits(skills)
         if self._head in commits or (earlier := self._earlier_paths(commits)) is None:
             return []
         if self._top.kind == SITE:
@@ -309,7 +318,9 @@ class _UpstreamCheck:
                 if each.origin.path not in earlier and each.is_skill
             ]
         tree, top, origin = self._fetcher.open(self._top)
+        installed = (entry.origin for entry in self._fetcher.context.installed().values())
         taken = {*earlier, *(skill.latest.path for skill in skills if skill.latest)}
+        taken.update(each.path for each in installed if each.source == self._top.source)
         moved_names = {os.path.basename(path) for path in earlier if not is_skill_folder(tree, path)}
         removed = (each.installed.origin.path for each in skills if each.state is UpdateState.REMOVED)
         moved_names -= set(map(os.path.basename, removed))

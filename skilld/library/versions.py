@@ -47,10 +47,15 @@ class HistoryReport(NamedTuple):
 def select_recorded(history: History, library: Library, selectors: Sequence[str]) -> Selection:
     """Return the skills that the selectors mean, among those that exist, are lost or are in the history."""
     gone = {source.path: source for source in lost_sources(library)}
-    for last in history.latest():
-        if last.path not in library.readings and not within_any(last.path, library.holds.paths):
-            gone[last.path] = gone_source(library, last.name, last.path, last.root)
+    for last in gone_versions(history, library):
+        gone[last.path] = gone_source(library, last.name, last.path, last.root)
     return select(library, selectors, gone=gone.values())
+
+
+def gone_versions(history: History, library: Library) -> list[SkillVersion]:
+    """Return the last version of each skill whose place has none now."""
+    absent = (last for last in history.latest() if last.path not in library.readings)
+    return [last for last in absent if not within_any(last.path, library.holds.paths)]
 
 
 def versions_of(history: History, library: Library, names: Sequence[str]) -> list[list[SkillVersion]]:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import count
 
 from skilld.agents import registry
 from skilld.base import debugging, locks
@@ -310,6 +311,11 @@ def _with_conflict_remedies(survey: Survey) -> Iterator[Problem]:
                 remedy = Remedy("Keep that copy", Adopt(exactly(found[path].name), chosen=tilde(path)))
             elif _is_empty_folder(path):
                 remedy = Remedy("It is empty.", "Remove it", Shell(f"rmdir {quote(tilde(path))}"))
+            elif os.path.isdir(path) and not os.path.isfile(f"{path}/{SKILL_FILE}"):
+                names = (f"{path}.old{number or ''}" for number in count())
+                free = next(name for name in names if not os.path.lexists(name))
+                move = Shell(f"mv {quote(tilde(path))} {quote(tilde(free))}")
+                remedy = Remedy(f"It has no {SKILL_FILE}, so it is no skill.", "Give it another name", move)
         yield problem._replace(remedy=remedy)
 
 

@@ -26,11 +26,14 @@ class LibraryPage:
             "draft": editing.draft,
             "versions": details.versions,
             "version": details.version,
+            "deleted": details.deleted,
+            "edits": details.edits,
             "matrix": agents.agent_matrix,
             "ranking": skills.ranked,
             "sets": skills.sets,
             "search": installing.search_catalogs,
             "offers": installing.offers,
+            "offer": installing.offer,
             "updates": installing.updates,
         }
         writes: dict[str, StoreHandler] = {
@@ -38,6 +41,7 @@ class LibraryPage:
             "confirm": self._proposals.confirm,
             "choose": choices.choose,
             "check": agents.check,
+            "seen": installing.mark_as_seen,
             "keep-draft": editing.keep,
             "merge-draft": editing.merge,
         }

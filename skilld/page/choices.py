@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from skilld.agents import title
 from skilld.base.paths import tilde
 from skilld.base.problems import Problem, Severity, undismissed
 from skilld.base.requests import AddToSet, Disable, Dismiss, Enable, RemoveFromSet, UseSets
-from skilld.base.text import some_of
+from skilld.base.text import join_words, some_of
 from skilld.choices import sets, switching
 from skilld.choices.dismissing import change_dismissals, without_mark
 from skilld.choices.plugins import kept_lines, plugin_lines
@@ -101,10 +102,13 @@ def _switch(store: Store, request: Enable | Disable) -> Chosen:
         )
     if isinstance(request, Enable) and request.on_demand:
         return Chosen(switched.change, " ".join(switching.on_demand_lines(switched)), switched.names)
-    sentences = [
-        f"{'Enabled' if is_on else 'Disabled'} {some_of(switched.names)}.",
-        *_who_has_the_names(switched.change.outcome.survey, switched.names, is_on),
-    ]
+    survey, names = switched.change.outcome.survey, switched.names
+    done = f"{'Enabled' if is_on else 'Disabled'} {some_of(names)}"
+    if request.agents:
+        sentences = [f"{done} for {join_words(map(title, request.agents))}."]
+        sentences += () if is_on else kept_lines(survey, names, request.agents)
+    else:
+        sentences = [f"{done}.", *_who_has_the_names(survey, names, is_on)]
     return Chosen(switched.change, " ".join(sentences), switched.names)
 
 

@@ -7,21 +7,26 @@ from skilld.base.addresses import without_credentials
 from skilld.base.files import read_file
 from skilld.base.paths import tilde
 from skilld.base.problems import SkilldError, problems_json
-from skilld.base.text import encoding_fault, printable
-from skilld.library.fetching.choosing import first_of_each_name, locate, offers_at
+from skilld.base.text import encoding_fault, plural, printable
+from skilld.checks.capabilities.files import files_in
+from skilld.checks.capabilities.reading import capabilities_of
+from skilld.library.fetching.choosing import choose, first_of_each_name, locate, offers_at
+from skilld.library.fetching.offers import Offer
 from skilld.library.merging import Side
 from skilld.library.proposing import User, open_context
 from skilld.library.searching import search
 from skilld.library.update_plan import Updater
 from skilld.library.updating import SkillUpdate
-from skilld.library.upstream import UpstreamSkill
+from skilld.library.upstream import UpstreamReport, UpstreamSkill, remember, upstream_key
 from skilld.links.store import Store
+from skilld.operations.committing import open_library
 from skilld.operations.operation import LibraryContext, Operation
-from skilld.page.details import capability_rows
+from skilld.page.details import capability_rows, file_order, shown_file
 from skilld.page.editing import typed_bytes
 from skilld.page.markdown import visible
 from skilld.page.problems import steps_json
 from skilld.page.skills import id_of
+from skilld.skills.lock_file import Origin
 from skilld.web.server import Fields
 
 
@@ -39,37 +44,68 @@ def offers(store: Store, fields: Fields) -> dict[str, object]:
     """Return what a source has, in the form of a search's results."""
     source = fields.text("source")
     with open_context(store, User()) as context:
-        library = context.library.library
         origin, offered = offers_at(context.fetcher, source)
     offered.sort(key=lambda each: bool(each.fault or each.withheld))
-    results = [
-        {
-            "name": offer.name,
-            "description": offer.description,
-            "where": source,
-            "origin": tilde(origin.short),
-            "installed": bool(library.sources.called(offer.name) or library.found_called(offer.name)),
-            "fault": offer.fault.problem.message if offer.fault else None,
-            "withheld": offer.withheld or None,
-        }
-        for offer in first_of_each_name(offered)
-    ]
+    results = [_offer_row(each, source, origin) for each in first_of_each_name(offered)]
     return {"results": results, "problems": []}
+
+
+def _offer_row(offer: Offer, where: str, origin: Origin) -> dict[str, object]:
+    return {
+        "name": offer.name,
+        "description": offer.description,
+        "where": where,
+        "origin": tilde(origin.short),
+        "fault": offer.fault.problem.message if offer.fault else None,
+        "withheld": offer.withheld or None,
+    }
+
+
+def offer(store: Store, fields: Fields) -> dict[str, object]:
+    """Return one file of the skill that `install` would take, with its other files and its capabilities."""
+    name = fields.text("name")
+    with open_context(store, User()) as context:
+        location = locate(context.fetcher, fields.text("source"), fields.optional("ref"))
+        choice = choose(context.fetcher, location, [name], everything=False, pick=list)
+        if len(choice.skills) != 1:
+            message = (
+                f"{name} is a plugin with {plural(len(choice.skills), 'skill')}, and has no text of its own."
+            )
+            remedy = "Press Install to see its skills before you agree."
+            raise choice.failures[0][1] if choice.failures else SkilldError("choose", name, message, remedy)
+        files = files_in(context.fetcher.take(choice.skills[0].origin).folder)
+        return {
+            **shown_file(name, files, fields.text("file")),
+            "files": [printable(each) for each in sorted(files, key=file_order)],
+            "capabilities": capability_rows(capabilities_of(files, context.library.mask)),
+        }
 
 
 def updates(store: Store, _: Fields) -> dict[str, object]:
     """Ask the source of each installed skill what it has now. This changes nothing."""
     with open_context(store, User()) as context:
         plan = Updater(context.fetcher).plan([])
+        report = plan.report
         return {
-            "skills": [
-                _row(context.library, skill, plan.parts.get(skill.folder)) for skill in plan.report.skills
-            ],
+            "skills": [_row(context.library, skill, plan.parts.get(skill.folder)) for skill in report.skills],
             "new": [
-                {"name": each.name, "source": tilde(without_credentials(each.origin.source))}
-                for each in plan.report.new
+                {
+                    **_offer_row(each, tilde(without_credentials(each.origin.source)), each.origin),
+                    "ref": each.origin.ref,
+                    "upstream": upstream_key(each.origin),
+                }
+                for each in report.new
             ],
+            "seen": {key: "\n".join(seen) for key, seen in report.seen.items()},
         }
+
+
+def mark_as_seen(store: Store, fields: Fields) -> dict[str, object]:
+    """Store that the user has looked at a source's new skills. `seen` is a part of what `updates` gave."""
+    seen = {key: text.split("\n") for key, text in fields.texts_by_name("seen").items()}
+    with open_library(store) as context:
+        remember(context, UpstreamReport(seen=seen))
+    return {}
 
 
 def _row(
@@ -103,6 +139,8 @@ def _conflict(update: SkillUpdate) -> dict[str, object]:
             name: None if text is None or encoding_fault(text) else text.decode(errors="replace")
             for name, text in update.conflicts.items()
         },
+        "text": printable(update.conflict_text()),
+        "is_of_lines": None not in update.conflicts.values(),
         "diff": list(map(visible, _mine_to_theirs(update))),
         "stamp": _stamp(update),
     }

@@ -1,7 +1,7 @@
 """Answers what every view needs: the library's state, whether that may have changed, and the events."""
 
 from skilld import journal
-from skilld.agents import title
+from skilld.agents import registry, title
 from skilld.base.files import stamp_of
 from skilld.base.paths import tilde
 from skilld.base.problems import SkilldError
@@ -47,7 +47,14 @@ def state(store: Store, _: Fields) -> dict[str, object]:
         **common,
         "roots": list(dict.fromkeys(root.name for root in (*inputs.config.roots, *survey.plugins.roots))),
         "catalogs": [catalog.name for catalog in inputs.config.catalogs],
-        "agents": list(map(title, inputs.agents)),
+        "agents": [
+            {
+                "name": name,
+                "title": title(name),
+                "suggests": name in inputs.machine.suggesting if registry()[name].hook else None,
+            }
+            for name in inputs.agents
+        ],
         "models": models(survey, store),
         "sets": sorted(inputs.policy.sets),
         "dismissed": [

@@ -14,8 +14,10 @@ from skilld.base.requests import (
     ControlService,
     Disconnect,
     Edit,
+    Fit,
     Install,
     Request,
+    SwitchSuggestions,
     Sync,
     Update,
     UseSets,
@@ -24,7 +26,7 @@ from skilld.base.text import MinorLine, printable, some_of
 from skilld.library.proposing import LibraryRequest, RequestContext, User, open_context, propose
 from skilld.library.updating import SkillUpdate
 from skilld.links.store import Store
-from skilld.operations.committing import commit
+from skilld.operations.committing import commit, open_library
 from skilld.operations.in_use import in_use_warnings
 from skilld.operations.operation import DifferingCopies, Operation
 from skilld.page import upkeep
@@ -126,6 +128,8 @@ def _kind(request: Request) -> str:
             return "follow-lock"
         case UseSets():
             return "forget-project"
+        case SwitchSuggestions():
+            return f"suggest-{request.state}"
     return request.action
 
 
@@ -135,6 +139,10 @@ def _prepare(store: Store, request: Request, fields: Fields, scratch: ExitStack)
             return upkeep.prepare_sync(store, request)
         case ControlService():
             return upkeep.prepare_service(store)
+        case SwitchSuggestions():
+            return upkeep.prepare_suggestions(store, scratch.enter_context(open_library(store)), request)
+        case Fit():
+            return upkeep.prepare_fit(store, request)
         case Connect():
             return upkeep.prepare_connect(store, request)
         case Disconnect():

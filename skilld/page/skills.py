@@ -90,6 +90,7 @@ def _source_card(survey: Survey, entry: Entry, sets: dict[str, list[str]]) -> di
         "on_demand": placement.where is Where.ON_DEMAND,
         "slimmed": placement.reason.place if isinstance(placement.reason, Slimmed) else None,
         "agents": placement.agents_text,
+        "disabled_for": placement.disabled_for,
         "shadowed_by": id_of(entry.shadowed_by.path) if entry.shadowed_by else None,
         "successor": id_of(successor.path) if successor else None,
     }

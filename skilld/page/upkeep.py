@@ -1,29 +1,44 @@
-"""Prepares the changes that are no operation on the library: a pass, the service, and a checkout's wiring."""
+"""Prepares the changes that touch no skill's files: the links, the service, suggestions and checkouts."""
 
 from collections.abc import Iterable
 
 from skilld.agents import title
 from skilld.base.paths import tilde
 from skilld.base.problems import Problem, Remedy, SkilldError, tally, undismissed
-from skilld.base.requests import Command, Connect, ControlService, Disconnect, Sync, UseSets
+from skilld.base.requests import (
+    Command,
+    Connect,
+    ControlService,
+    Disconnect,
+    Fit,
+    SwitchSuggestions,
+    Sync,
+    UseSets,
+)
 from skilld.base.text import join_words, plural
 from skilld.choices.sets import use_sets
 from skilld.config.machine import Connection
 from skilld.daemon.service import Service
 from skilld.links.describe import change_groups
+from skilld.links.inputs import load_inputs
 from skilld.links.passes import Outcome
 from skilld.links.store import Store
-from skilld.operations.operation import Operation
+from skilld.links.surveying import take_survey
+from skilld.operations.committing import commit
+from skilld.operations.operation import LibraryContext, Operation
+from skilld.operations.suggesting import switch_suggestions
 from skilld.operations.syncing import record_skills, sync
 from skilld.page.agents import plain_lines
 from skilld.page.choices import Prepared, Result, surprises
+from skilld.slim.fit import fit
+from skilld.suggest.hooks import awaits_approval, hook_of
 from skilld.workspace.connect import connect, connect_summary
 from skilld.workspace.connections import require_team_checkout
 from skilld.workspace.disconnect import disconnect, disconnect_summary
 from skilld.workspace.runs import problems_in
 
 _FORCED = (
-    "A forced pass does what a usual one refuses. It replaces or removes links that skilld did not make, "
+    "This replaces or removes links that skilld did not make, "
     "and it goes on without a root, a config or a policy that is missing."
 )
 
@@ -31,14 +46,14 @@ _FORCED = (
 def prepare_sync(store: Store, request: Sync) -> Prepared:
     force = request.force
     preview = sync(store, force=force, dry_run=True)
-    headline = f"Run a pass, which has {_changes(preview)} to make."
+    headline = f"Check every link, and make {_changes(preview)}."
     changes = plain_lines(change_groups(preview.changes, preview.rewrites))
 
     def carry_out() -> Result:
         outcome = record_skills(store, sync(store, force=force, dry_run=False))
         still_open = tally(outcome.problems)
         warnings = [f"Still open: {join_words(still_open)}."] if still_open else []
-        return Result(f"The pass made {_changes(outcome)}.", warnings)
+        return Result(f"Made {_changes(outcome)}.", warnings)
 
     proposal = Operation(
         "sync --force" if force else "sync", lines=(headline, *(f"  {each}" for each in changes))
@@ -70,6 +85,32 @@ def prepare_service(store: Store) -> Prepared:
         f"  To remove it later:  {ControlService('uninstall')}",
     )
     return Prepared(Operation("service install", lines=lines), install)
+
+
+def prepare_suggestions(store: Store, context: LibraryContext, request: SwitchSuggestions) -> Prepared:
+    operation = switch_suggestions(context, request)
+
+    def carry_out() -> Result:
+        done = commit(store, operation)
+        warnings = surprises(done.outcome, done.problems_before, ())
+        inputs = done.outcome.survey.inputs
+        for agent in inputs.machine.suggesting if request.state == "on" else ():
+            if (approval := hook_of(agent).approval) and awaits_approval(inputs, agent):
+                warnings.append(f"One step is left. {approval.how}")
+        return Result(f"Suggestions are {request.state}.", warnings)
+
+    return Prepared(operation, carry_out if operation.changes_something else None, operation.warnings)
+
+
+def prepare_fit(store: Store, request: Fit) -> Prepared:
+    operation = fit(store, take_survey(load_inputs(store), store), request)
+
+    def carry_out() -> Result:
+        done = commit(store, operation)
+        summary = f"Put {plural(len(operation.names), 'skill')} on demand."
+        return Result(summary, surprises(done.outcome, done.problems_before, ()))
+
+    return Prepared(operation, carry_out if operation.changes_something else None, operation.warnings)
 
 
 def prepare_connect(store: Store, request: Connect) -> Prepared:

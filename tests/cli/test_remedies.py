@@ -87,11 +87,14 @@ def test_remedy_clears_the_problem(library, cause, name):
 
 
 @pytest.mark.parametrize("files", [{"notes.txt": "x"}, {"SKILL.md/notes.txt": "x"}])
-def test_folder_that_cannot_be_adopted_gets_no_such_advice(library, files):
+def test_folder_that_cannot_be_adopted_is_to_be_renamed(library, files):
     library.skill(".local/share/skilld/skills/mine")
     for name, text in files.items():
         library.write(f".claude/skills/mine/{name}", text)
-    assert [each["remedy"] for each in problems(library)] == ["Move it away."]
+    [problem] = problems(library)
+    assert problem["remedy"].endswith(
+        "Give it another name:  mv ~/.claude/skills/mine ~/.claude/skills/mine.old"
+    )
 
 
 @pytest.mark.parametrize("name", NAMES)

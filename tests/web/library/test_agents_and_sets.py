@@ -24,15 +24,16 @@ def test_the_agents_table_is_usable_with_400_skills(visit, library):
     expect(names).to_have_count(180)
 
     page.get_by_label("Search the skills").fill("by-hand")
-    expect(page.get_by_role("cell")).to_have_text(["elsewhere", "found"])
+    expect(page.get_by_role("cell")).to_have_text(["does not have it", "in its own folder"])
     page.get_by_label("Search the skills").fill("")
-    page.get_by_label("State").select_option(label="refused or unlinked (1)")
+    page.get_by_label("State").select_option(label="skipped or missing (1)")
     expect(names).to_have_text(["s399"])
-    expect(page.get_by_role("cell")).to_have_text(["unlinkedIts link is not in place (pending).", "linked"])
+    expect(page.get_by_role("cell")).to_have_text(
+        ["missingDisableIts link is not in place (pending).", "has itDisable"]
+    )
     linked = page.get_by_role("cell").last.locator(".badge")
     warning_colour = page.locator("#daemon").evaluate("(badge) => getComputedStyle(badge).color")
     expect(linked).not_to_have_css("color", warning_colour)
-    page.get_by_text("What the words mean").click()
     assert_usable(page)
     page.get_by_label("Agent", exact=True).select_option("Codex")
     expect(page.get_by_text("No skill matches")).to_be_visible()
@@ -73,10 +74,10 @@ def test_what_reaches_the_model_is_measured_and_charted(visit, home):
 def test_sets_are_made_switched_and_removed(visit, synced):
     page = visit("sets")
     page.get_by_label("Set", exact=True).fill("ops")
-    page.get_by_label("Selector", exact=True).fill("nothing-*")
+    page.get_by_label("Which skills", exact=True).fill("nothing-*")
     press(page, "Add")
     expect(page.get_by_role("alert")).to_contain_text("nothing-* matches no skill.")
-    page.get_by_label("Selector", exact=True).fill("dep*")
+    page.get_by_label("Which skills", exact=True).fill("dep*")
     press(page, "Add")
     expect(page.get_by_role("list", name="Sets")).to_contain_text("1 skill: deploy.")
 
@@ -85,7 +86,7 @@ def test_sets_are_made_switched_and_removed(visit, synced):
     assert list(synced.links(synced.claude)) == ["review"]
     expect(page.get_by_role("list", name="Tokens for each agent")).to_contain_text("Claude Code1 skill")
     assert_usable(page)
-    page.get_by_label("Selector", exact=True).fill("review")
+    page.get_by_label("Which skills", exact=True).fill("review")
     press(page, "Add")
     expect(toast(page)).to_contain_text("Off on this machine: deploy and review")
     press(page, "Take review out of ops")

@@ -22,7 +22,9 @@ def test_all_is_well_only_while_the_daemon_runs(visit, synced):
     expect(page.locator("#daemon")).to_have_text("daemon running")
     go_to(page, "Activity")
     (synced.claude / "review").unlink()
-    expect(page.get_by_role("list", name="The last events")).to_contain_text("drift review in ~/.claude")
+    expect(page.get_by_role("list", name="The last events")).to_contain_text(
+        "changed from outside review in ~/.claude"
+    )
     assert_usable(page)
     go_to(page, "Overview")
 
@@ -60,7 +62,7 @@ def test_a_server_that_went_away_or_was_restarted_is_named(open_page, synced):
     start_page(synced, "ui", "--port", address.split(":")[2].partition("/")[0])
     press(page, "Disable: review")
     expect(page.get_by_role("alert")).to_contain_text("skilld was restarted")
-    expect(toast(page)).to_be_empty()
+    expect(toast(page)).to_contain_text("skilld was restarted")
     assert not synced.policy.exists()
 
 
@@ -89,8 +91,8 @@ def test_a_remedy_that_is_a_command_is_a_button(visit, synced):
     assert_usable(page)
     assert_focus_is_visible(page)
 
-    press(page, "Run a pass")
-    agree(page, "~/.agents/skills/review -> ~/team/review", "Run the pass", "The pass made 1 change.")
+    press(page, "Fix the links")
+    agree(page, "~/.agents/skills/review -> ~/team/review", "Fix them", "Made 1 change.")
 
     press(page, "Compare it with the library's, and keep one")
     dialog = page.get_by_role("dialog")
@@ -144,7 +146,7 @@ def test_a_forced_pass_says_what_it_replaces(visit, synced):
     page = visit()
     expect(page.locator("#undo")).to_have_text("Undo install skilld")
     problem(page, "conflict").get_by_role("button").first.click()
-    agree(page, "was ~/elsewhere/notes", "Run the pass anyway", "The pass made 1 change.")
+    agree(page, "was ~/elsewhere/notes", "Fix them anyway", "Made 1 change.")
     expect(page.locator("#undo")).to_have_count(0)  # it would take back the earlier install
     assert synced.links(synced.claude)["notes"] == "team/notes"
 

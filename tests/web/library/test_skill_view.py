@@ -51,7 +51,7 @@ def test_a_card_opens_the_skill_and_all_of_its_text_stays_text(visit, synced):
     page.get_by_role("link", name="logo.png").click()
     expect(page.get_by_text("This file is not text")).to_be_visible()
 
-    open_tab(page, "Capabilities")
+    open_tab(page, "What it can do")
     grave = page.get_by_role("listitem").filter(has_text="It runs what it downloads.")
     expect(grave).to_contain_text("grave")
     assert_usable(page)
@@ -64,18 +64,18 @@ def test_the_view_says_what_each_agent_gets_and_why(visit, synced):
     synced.configure("host", "team", more='[skills.review]\nagents = ["codex"]')
     synced.sync()
     page = visit("skill/~/team/review?tab=agents")
-    expect(page.get_by_role("row", name="Claude Code")).to_contain_text("filteredThe config says")
+    expect(page.get_by_role("row", name="Claude Code")).to_contain_text("kept from itThe config says")
     expect(page.get_by_role("row", name="Codex").last).to_contain_text("~/.codex/skills/review")
     page.goto(page.url.replace("review", "deploy"))
     expect(page.locator(".empty")).to_contain_text("The agents get ~/host/deploy instead.")
     page.get_by_role("link", name="~/host/deploy").click()
-    expect(page.get_by_role("region", name="About")).to_contain_text("It is in the root host.")
+    expect(page.get_by_role("region", name="About")).to_contain_text("It is in your folder host.")
 
 
 def test_a_found_skill_is_not_said_to_wait_for_a_measurement(visit, synced):
     synced.skill(".claude/skills/notes")
     page = visit("skill/~/.claude/skills/notes?tab=agents")
-    expect(page.get_by_role("row", name="Claude Code")).to_contain_text("only counts the found skills")
+    expect(page.get_by_role("row", name="Claude Code")).to_contain_text("Adopt this skill to see")
     expect(page.get_by_role("row", name="Codex").get_by_role("cell").last).to_have_text("Nothing.")
 
 

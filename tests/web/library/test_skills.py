@@ -29,7 +29,7 @@ def test_search_finds_a_folder_and_ranks_by_name(visit, synced):
     page.get_by_role("link", name="renamed").click()
     page.go_back()
     expect(search).to_have_value("old-folder")
-    page.get_by_label("Root", exact=True).select_option("host")
+    page.get_by_label("Folder", exact=True).select_option("host")
     page.get_by_role("link", name="Show all 16 skills").click()
     page.get_by_label("State").select_option("shadowed")
     expect(page.locator(".skill-card")).to_contain_text(["The agents get ~/host/deploy instead."])
@@ -70,7 +70,9 @@ def test_actions_go_by_the_cards_source(visit, synced):
     first.get_by_role("link").click()
     press(page, "Adopt: twin at ~/team/twin")
     agree(page, "Copy ~/team/twin to", "Adopt", "Adopted twin.")
-    expect(page.get_by_role("region", name="About")).to_contain_text("It is in the managed root.")
+    expect(page.get_by_role("region", name="About")).to_contain_text(
+        "It is in the folder that skilld manages."
+    )
     assert "First." in (synced.claude / "twin/SKILL.md").read_text()
 
 
@@ -168,8 +170,8 @@ def test_a_sentence_is_ranked_as_in_the_terminal_and_a_skill_goes_on_demand(visi
     expect(page.locator(".heading .badge")).to_have_text("on demand")
     assert "slides" not in home.links(home.claude)
     assert_usable(page)
-    press(page, "List: slides")
-    expect(page.locator(".heading .badge")).to_have_text("effective")
+    press(page, "Always list: slides")
+    expect(page.locator(".heading .badge")).to_have_text("on")
     assert "slides" in home.links(home.claude)
 
 
@@ -197,7 +199,9 @@ def test_a_selection_is_disabled_put_in_a_set_adopted_and_deleted(visit, synced)
     press(bar, "Adopt")
     agree(page, "Copy ~/team/kit-1", "Adopt", "Adopted kit-0 and kit-1.")
     page.get_by_label("Select all 5").check()
-    page.get_by_label("Search your skills").fill("kit-1")  # what a filter hides is not acted on
+    page.get_by_label("Search your skills").fill("kit-0")
+    expect(bar).to_contain_text("5 selected, of which the filter hides 3")
+    page.get_by_label("Select all 2").uncheck()
     press(bar, "Delete (1)")
     agree(page, "team/kit-1 takes over", "Delete", "Deleted kit-1.")
     assert [each.name for each in synced.managed.iterdir()] == ["kit-0"]
@@ -209,7 +213,7 @@ def test_the_keyboard_keeps_its_place(visit, synced):
     page.keyboard.press("/")
     page.keyboard.type("review")
     expect(card_names(page)).to_have_text(["review"])
-    for key in ["Tab"] * 7 + ["Enter"]:
+    for key in ["Tab"] * 6 + ["Enter"]:
         page.keyboard.press(key)
     expect(page.get_by_role("button", name="Enable: review")).to_be_focused()
     expect(toast(page)).to_contain_text("Disabled review.")

@@ -9,6 +9,7 @@
 import { get, post } from "../shared/api.js";
 import { confirm } from "../shared/dialog.js";
 import { useEffect, useRef, useState } from "../shared/preact.js";
+import { toast } from "../shared/toast.js";
 import { currentRoute, setQuery } from "./router.js";
 
 const PAUSE_MILLISECONDS = 300;
@@ -57,7 +58,7 @@ function sendAll() {
         if (lastWrite(subjectOf(key))?.key === key) remember(subjectOf(key), { key });
       }
     })
-    .catch(() => {});
+    .catch((error) => toast(`skilld did not get your draft, so keep this tab open. ${error.message}`, { tone: "bad" }));
   return lastSending;
 }
 
@@ -111,7 +112,10 @@ export function useDraft(subject) {
   }
 
   useEffect(() => {
-    draftToOpen(subject).then(open, () => open({}));
+    draftToOpen(subject).then(open, (error) => {
+      toast(`Your earlier draft could not be opened. ${error.message}`, { tone: "bad" });
+      open({});
+    });
   }, [subject]);
   return [draft, setDraft];
 }

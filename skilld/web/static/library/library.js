@@ -2,6 +2,7 @@
 
 import { get } from "../shared/api.js";
 import { createContext, useContext, useEffect, useState } from "../shared/preact.js";
+import { useKept } from "./router.js";
 
 const PULSE_MILLISECONDS = 1000;
 const PULSES_PER_READING = 10; // without a daemon, a change on disk leaves no trace in the pulse
@@ -32,7 +33,7 @@ async function read(onlyIfChanged) {
 }
 
 // <ConnectionNotice /> reports these, and clears by itself.
-export const isDisconnection = (error) => ["away", "restarted"].includes(error.kind);
+const isDisconnection = (error) => ["away", "restarted"].includes(error.kind);
 
 // Reads the state anew, and resolves to it. One reading waits for another, so that an old one never wins.
 export function refresh({ onlyIfChanged = false } = {}) {
@@ -61,19 +62,22 @@ export function useLibraryFeed() {
 }
 
 // Returns { data, error } for a GET request, and asks again at each revision. Meanwhile the last answer stays.
-export function useRead(path, query = {}) {
+// With `kept`, Back finds that answer at once. With `once`, it is not asked again, as it may need the network.
+// Without a path, nothing is asked.
+export function useRead(path, query = {}, { kept = false, once = false } = {}) {
   const { revision } = useLibrary();
   const key = JSON.stringify([path, query]);
-  const [answer, setAnswer] = useState({});
+  const [answer, setAnswer] = useKept(kept && path, {});
   useEffect(() => {
+    if (!path || (once && answer.key === key && answer.data)) return;
     let isWanted = true;
     get(path, query).then(
       (data) => isWanted && setAnswer({ key, data }),
-      (error) => isWanted && setAnswer((old) => (old.key === key && isDisconnection(error) ? old : { key, error })),
+      (error) => isWanted && setAnswer((old) => (old.key === key && old.data && isDisconnection(error) ? old : { key, error })),
     );
     return () => {
       isWanted = false;
     };
-  }, [key, revision]);
+  }, [key, once || revision, setAnswer]);
   return answer.key === key ? answer : {};
 }

@@ -2,7 +2,7 @@
 
 import { useConnection } from "../shared/api.js";
 import { Badge, ConnectionNotice, Notice } from "../shared/controls.js";
-import { html, render, useEffect, useLayoutEffect, useRef } from "../shared/preact.js";
+import { html, render, useLayoutEffect, useRef } from "../shared/preact.js";
 import { Toast } from "../shared/toast.js";
 import { Library, useLibraryFeed } from "./library.js";
 import { Loading } from "./parts/layout.js";
@@ -65,10 +65,11 @@ function Page() {
   const place = `${name}/${route.id}`;
 
   const lastPlace = useRef(place);
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (lastPlace.current !== place) focusTitle();
+    if (route.scroll !== undefined) scrollTo(0, route.scroll);
     lastPlace.current = place;
-  }, [place]);
+  }, [route]);
   useLayoutEffect(() => clearStaleComplaint(library), [library]);
 
   return html`<${Library.Provider} value=${library}>

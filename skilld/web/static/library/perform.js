@@ -8,7 +8,7 @@ import { Notice } from "../shared/controls.js";
 import { ask, Dialog } from "../shared/dialog.js";
 import { html } from "../shared/preact.js";
 import { clearToast, toast } from "../shared/toast.js";
-import { isDisconnection, refresh } from "./library.js";
+import { refresh } from "./library.js";
 import { chooseCopies, showProposal } from "./parts/proposal.js";
 
 // The selectors that mean exactly these skills: by their names, or each source by its place.
@@ -100,8 +100,9 @@ export async function perform(request, { onError, preferredCopy } = {}) {
     return result;
   } catch (error) {
     const library = await refresh();
+    if (error.kind === "away") error.message = "skilld did not answer, so that may not have been done.";
     if (onError) onError(error);
-    else if (!isDisconnection(error)) say(error.message, "bad", library);
+    else say(error.message, "bad", library);
     return null;
   } finally {
     requestAnimationFrame(keepFocusOnThePage);

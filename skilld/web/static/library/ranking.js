@@ -19,7 +19,7 @@ export function narrowed(skills, typed) {
   return [...new Set([...named, ...others])];
 }
 
-// Returns the library's skills that match, the best first, and whether the server's ranking is still to come.
+// Returns the library's skills that match, the best first, whether the server's ranking is still to come, and its error.
 export function useRanked(skills, typed = "") {
   const text = typed.trim().toLowerCase();
   const [asked, setAsked] = useState(text);
@@ -27,15 +27,16 @@ export function useRanked(skills, typed = "") {
     const timer = setTimeout(setAsked, PAUSE_MILLISECONDS, text);
     return () => clearTimeout(timer);
   }, [text]);
-  const { data, error } = useRead("ranking", { text: asked });
+  const { data, error } = useRead("ranking", { text: asked }, { kept: true });
   const ids = asked === text ? data?.ids : null;
   const matching = useMemo(() => {
     const partly = narrowed(sortedByName(skills), text);
+    const hasParts = new Set(partly);
     const byId = new Map(skills.map((skill) => [skill.id, skill]));
     const all = [...new Set([...(ids ?? []).flatMap((id) => byId.get(id) ?? []), ...partly])];
     // The ranking knows only whole words. It would take `pdf-fo` for any skill about a PDF.
-    if (/^\S*[-/]\S*$/.test(text) && partly.length) return all.filter((skill) => partly.includes(skill));
+    if (/^\S*[-/]\S*$/.test(text) && partly.length) return all.filter((skill) => hasParts.has(skill));
     return [...new Set([...all.filter(({ name }) => name.toLowerCase().startsWith(text)), ...all])];
   }, [skills, text, ids]);
-  return [matching, Boolean(text) && !ids && !error];
+  return [matching, Boolean(text) && !ids && !error, text && error];
 }

@@ -1,7 +1,8 @@
 // The small pieces that most views are laid out with.
 
-import { Badge, Button, Notice } from "../../shared/controls.js";
+import { Button, Notice } from "../../shared/controls.js";
 import { html, useEffect, useId, useState } from "../../shared/preact.js";
+import { useKept } from "../router.js";
 import { ago, number } from "../wording.js";
 
 export function useTitle(title) {
@@ -40,8 +41,9 @@ export function Answer({ of: { data, error }, children }) {
 }
 
 // Returns the first items of a long list, and a button for more. It starts anew when `resetKey` changes.
-export function useFirst(items, step, resetKey = "") {
-  const [limit, setLimit] = useState({ resetKey, most: step });
+// Back finds a list that has a `name` as long as it was.
+export function useFirst(items, step, resetKey = "", name = "") {
+  const [limit, setLimit] = useKept(name, { resetKey, most: step });
   const most = limit.resetKey === resetKey ? limit.most : step;
   const more = items.length > most && html`<div class="more">
     <${Button} small onClick=${() => setLimit({ resetKey, most: most * 3 })}>Show more (${number(items.length - most)} left)<//>
@@ -64,14 +66,18 @@ export function Time({ at }) {
   return html`<time title=${date.toLocaleString()}>${ago(date)}</time>`;
 }
 
-// Explains the words on badges. `words` has a `tone` and a `meaning` for each.
-export function Glossary({ words }) {
-  return html`<details class="glossary">
-    <summary>What the words mean</summary>
-    <dl>
-      ${Object.entries(words).map(([word, { tone, meaning, label = word }]) => html`
-        <dt><${Badge} tone=${tone}>${label}<//></dt>
-        <dd>${meaning}</dd>`)}
-    </dl>
-  </details>`;
+// Returns the message for a field, and a function that takes the error. The field is then brought into view.
+// `fieldOf` names the field that a problem of the server's is about. A form with one field needs neither name.
+export function useFieldError(fieldOf = () => {}) {
+  const [error, setError] = useState(null);
+  useEffect(() => {
+    const field = error && (document.querySelector("dialog[open]") ?? document).querySelector("[aria-invalid=true]");
+    field?.focus({ preventScroll: true });
+    field?.parentElement.lastElementChild.scrollIntoView({ block: "nearest" });
+  }, [error]);
+  return [(field) => error && fieldOf(error.problem ?? {}) === field && error.message, setError];
 }
+
+// Says that a search has only the skills that hold the typed words.
+export const RankingError = ({ error }) =>
+  error && html`<${Notice} tone="warn" title="Only exact matches are shown" role="alert">${error.message}<//>`;

@@ -12,6 +12,7 @@ export function Markdown({ document: { frontmatter, body }, skillId }) {
     const { tag, href, file, start } = node;
     const children = node.children.map(build);
     if (tag === "table") return html`<${Table} label="Table ${++tables}">${children}<//>`;
+    if (file && !skillId) return children; // it is not installed, so it has no view
     if (file) return html`<a href=${skillAddress(skillId, { tab: "files", file })}>${children}</a>`;
     if (href) return html`<a href=${href} title=${href} target="_blank" rel="noopener noreferrer">${children}</a>`;
     return h(tag, { start }, ...children);

@@ -1,29 +1,37 @@
 // Lets the user tick several items of a list, and act on them together.
 
 import { Button, Checkbox } from "../../shared/controls.js";
-import { html, useState } from "../../shared/preact.js";
+import { html } from "../../shared/preact.js";
+import { useKept } from "../router.js";
 import { number } from "../wording.js";
 
-// Only what the list has now counts as selected, so that a filter never hides something that is then acted on.
-export function useSelection(items, keyOf) {
-  const [keys, setKeys] = useState(new Set());
-  const selected = items.filter((item) => keys.has(keyOf(item)));
+// What is ticked stays so while a filter hides it. `listed` are those of the `items` that the filter lets through.
+export function useSelection(items, listed, keyOf, name = "selection") {
+  const [keys, setKeys] = useKept(name, new Set());
+  const has = (item) => keys.has(keyOf(item));
+  function setEach(some, on) {
+    const changed = new Set(some.map(keyOf));
+    setKeys((old) => new Set(on ? [...old, ...changed] : [...old].filter((key) => !changed.has(key))));
+  }
   return {
-    selected,
-    total: items.length,
-    has: (item) => keys.has(keyOf(item)),
-    set: (item, on) => setKeys((old) => new Set(on ? [...old, keyOf(item)] : [...old].filter((key) => key !== keyOf(item)))),
-    setAll: (on) => setKeys(new Set(on ? items.map(keyOf) : [])),
+    selected: items.filter(has),
+    listed,
+    has,
+    set: (item, on) => setEach([item], on),
+    setListed: (on) => setEach(listed, on),
+    clear: () => setKeys(new Set()),
   };
 }
 
 // Stands above the list, and stays in view while something is selected. Its children are the buttons for that.
-export function SelectionBar({ selection: { selected, total, setAll }, summary, children }) {
+export function SelectionBar({ selection: { selected, listed, has, setListed, clear }, summary, children }) {
   const isActive = selected.length > 0;
-  return html`<div class="selection-bar row ${isActive ? "active" : ""}" role="group" aria-label="Selection">
-    <${Checkbox} label="Select all ${number(total)}" checked=${selected.length === total}
-      indeterminate=${isActive && selected.length < total} onChange=${setAll} />
-    <span class="quiet small-text" role="status">${isActive ? `${number(selected.length)} selected` : summary}</span>
-    ${isActive && html`<div class="row push">${children}<${Button} small kind="plain" onClick=${() => setAll(false)}>Clear<//></div>`}
+  const inList = listed.filter(has).length;
+  const hidden = selected.length > inList ? `, of which the filter hides ${number(selected.length - inList)}` : "";
+  return (isActive || listed.length > 0) && html`<div class="selection-bar row ${isActive ? "active" : ""}" role="group" aria-label="Selection">
+    ${listed.length > 0 && html`<${Checkbox} label="Select all ${number(listed.length)}" checked=${inList === listed.length}
+      indeterminate=${inList > 0 && inList < listed.length} onChange=${setListed} />`}
+    <span class="small-text ${hidden ? "warn" : "quiet"}" role="status">${isActive ? `${number(selected.length)} selected${hidden}` : summary}</span>
+    ${isActive && html`<div class="row push">${children}<${Button} small kind="plain" onClick=${clear}>Clear<//></div>`}
   </div>`;
 }

@@ -1,10 +1,12 @@
 // What can be done to one skill or to several. Each action goes by the skill's own place, never by its name alone.
 
-import { Button, Field } from "../../shared/controls.js";
+import { Button } from "../../shared/controls.js";
 import { ask, Dialog } from "../../shared/dialog.js";
 import { html, useState } from "../../shared/preact.js";
+import { useLibrary } from "../library.js";
 import { byName, byPlace, perform } from "../perform.js";
 import { plural, someOf } from "../wording.js";
+import { askForName } from "./naming.js";
 import { stateOf } from "./skill-state.js";
 
 export const namesOf = (skills) => [...new Set(skills.map((skill) => skill.name))];
@@ -37,29 +39,25 @@ async function disable(skills, library) {
   const withSuccessor = skills.filter((skill) => skill.successor);
   const answer = withSuccessor.length ? await ask((close) => html`<${TakeoverDialog} skills=${withSuccessor} close=${close} />`) : {};
   if (!answer) return null;
-  const sources = { skills: library.skills.filter((skill) => !["found", "plugin"].includes(skill.state)) };
-  const takesName = (skill) => !isNameShared(skill, sources) || (answer.wholeNames && skill.state === "effective");
+  const sources = Map.groupBy(library.skills.filter((skill) => !["found", "plugin"].includes(skill.state)), (skill) => skill.name);
+  const takesName = (skill) => sources.get(skill.name).length === 1 || (answer.wholeNames && skill.state === "effective");
   return perform({ action: "disable", names: skills.flatMap((skill) => (takesName(skill) ? byName(skill.name) : byPlace(skill))) });
 }
 
-function SetDialog({ skills, sets, close }) {
-  const [name, setName] = useState("");
-  const [error, setError] = useState(null);
-  async function submit() {
-    const result = await perform({ action: "set add", set: name.trim(), names: namesOf(skills) }, { onError: setError });
-    if (result) close(result);
-  }
-  return html`<${Dialog}
-    title="Add ${skills.length === 1 ? skills[0].name : plural(skills.length, "skill")} to a set"
-    buttons=${html`<${Button} type="submit" kind="primary">Add<//>`}
-    onClose=${() => close(null)}
-    onSubmit=${submit}
-  >
-    <${Field} label="Set" required autofocus list="set-names" value=${name} onInput=${(event) => setName(event.target.value)}
-      hint="A set is a group of skills that you switch on together. A new name makes a new set." error=${error?.message} />
-    <datalist id="set-names">${sets.map((set) => html`<option value=${set} />`)}</datalist>
-  <//>`;
-}
+const addToSet = (skills, { sets }) => askForName({
+  title: `Add ${skills.length === 1 ? skills[0].name : plural(skills.length, "skill")} to a set`,
+  yes: "Add",
+  label: "Set",
+  hint: "A set is a group of skills that you switch on together. A new name makes a new set.",
+  known: sets,
+  request: (set) => ({ action: "set add", set, names: namesOf(skills) }),
+});
+
+const rename = ([skill]) => askForName({
+  title: `Rename ${skill.name}`,
+  initial: skill.name,
+  request: (name) => ({ action: "rename", old: byPlace(skill)[0], new: name }),
+});
 
 const resolve = (skills) => perform({ action: "resolve", names: byName(...namesOf(skills)) });
 
@@ -84,7 +82,7 @@ export const ACTIONS = {
     run: (skills) => perform({ action: "enable", names: byPlace(...skills), on_demand: true }),
   },
   list: {
-    text: "List",
+    text: "Always list",
     about: "Put it back into the agents' lists",
     fits: (skill) => skill.on_demand,
     run: (skills) => perform({ action: "enable", names: byPlace(...skills) }),
@@ -102,12 +100,13 @@ export const ACTIONS = {
     run: (skills) => perform({ action: "disable", names: pluginsOf(skills) }),
   },
   resolve: { text: "Resolve", about: "Compare it with your library's, and keep one", fits: (skill) => skill.leftover, run: resolve },
-  adopt: { text: "Adopt", about: "Copy it into the managed root, for every agent", fits: (skill) => skill.adoptable && !skill.leftover, run: adopt },
+  adopt: { text: "Adopt", about: "Copy it into your library, for every agent", fits: (skill) => skill.adoptable && !skill.leftover, run: adopt },
   set: {
     text: "Add to a set",
     fits: (skill) => !["found", "plugin"].includes(skill.state),
-    run: (skills, { sets }) => ask((close) => html`<${SetDialog} skills=${skills} sets=${sets} close=${close} />`),
+    run: addToSet,
   },
+  rename: { text: "Rename", isForOne: true, fits: (skill) => skill.root && !skill.plugin, run: rename },
   delete: { text: "Delete", about: "Move it to the trash", fits: (skill) => skill.managed, run: (skills) => perform({ action: "delete", names: byPlace(...skills) }) },
 };
 
@@ -128,4 +127,14 @@ export function ActionButtons({ skill, library, names, small, onDone }) {
       }}
     >${text}<//>`;
   });
+}
+
+// Switches a skill off or on for the agent of one cell.
+export function AgentSwitch({ skill, cell, ...rest }) {
+  const agent = useLibrary().agents.find(({ title }) => title === cell.agent);
+  const isOff = skill.disabled_for?.includes(agent?.name);
+  if (!agent || skill.state !== "effective" || (!isOff && ["plugin", "filtered"].includes(cell.state))) return null;
+  const [action, text] = isOff ? ["enable", "Enable"] : ["disable", "Disable"];
+  return html`<${Button} small aria-label="${text} ${skill.name} for ${agent.title}" ...${rest}
+    onClick=${() => perform({ action, names: byName(skill.name), agents: [agent.name] })}>${text}<//>`;
 }

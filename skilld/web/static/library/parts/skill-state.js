@@ -4,13 +4,13 @@ import { Badge } from "../../shared/controls.js";
 import { html } from "../../shared/preact.js";
 
 export const STATES = {
-  effective: { tone: "good", short: "the agents get these", meaning: "It is the one of its name that the agents get." },
-  "on demand": { tone: "good", short: "loaded when needed", meaning: "It is in no agent's list, and is suggested or found when a request needs it." },
-  off: { short: "not on this machine", meaning: "A set or the config keeps it off on this machine." },
-  shadowed: { short: "a namesake comes first", meaning: "Another skill of the same name comes first, so the agents get that one." },
-  disabled: { short: "switched off by you", meaning: "You switched it off. Its files stay where they are." },
-  plugin: { tone: "info", short: "in an agent's plugin", meaning: "It belongs to a plugin of one agent. Share the plugin to give it to the others." },
-  found: { tone: "info", short: "in an agent's own folder", meaning: "It lies in an agent's own folder, and skilld leaves it alone. Adopt it to give it to every agent." },
+  effective: { label: "on", tone: "good", short: "the agents get these", meaning: "The agents get it." },
+  "on demand": { label: "on demand", tone: "good", short: "loaded when needed", meaning: "It is in no agent's list, and is suggested or found when a request needs it." },
+  off: { label: "off here", short: "not used on this machine", meaning: "A set or the config keeps it off on this machine." },
+  shadowed: { label: "replaced", short: "another has the same name", meaning: "Another skill of the same name comes first, so the agents get that one." },
+  disabled: { label: "disabled", short: "switched off by you", meaning: "You switched it off. Its files stay where they are." },
+  plugin: { label: "in a plugin", tone: "info", short: "one agent has these", meaning: "It belongs to a plugin of one agent. Share the plugin to give it to the others." },
+  found: { label: "not in the library", tone: "info", short: "in an agent's own folder", meaning: "It lies in an agent's own folder, and skilld leaves it alone. Adopt it to give it to every agent." },
 };
 
 export function stateOf(skill) {
@@ -18,7 +18,10 @@ export function stateOf(skill) {
   return skill.state === "effective" && skill.off ? "off" : skill.state;
 }
 
-export const StateBadge = ({ skill }) => html`<${Badge} tone=${STATES[stateOf(skill)].tone}>${stateOf(skill)}<//>`;
+export function StateBadge({ skill }) {
+  const { label, tone, meaning } = STATES[stateOf(skill)];
+  return html`<${Badge} tone=${tone} title=${meaning}>${label}<//>`;
+}
 
 // Returns why the agents do not simply all get the skill, or null if they do.
 export function stateSentence(skill) {

@@ -4,7 +4,8 @@ import { Button, Empty, Field, Select, Table } from "../../shared/controls.js";
 import { html, useMemo } from "../../shared/preact.js";
 import { useLibrary, useRead } from "../library.js";
 import { CELL_STATES, CellBadge, SHOWN, ShownBadge } from "../parts/cells.js";
-import { Answer, Glossary, Heading, useFirst } from "../parts/layout.js";
+import { Answer, Heading, RankingError, useFirst } from "../parts/layout.js";
+import { AgentSwitch } from "../parts/skill-actions.js";
 import { perform } from "../perform.js";
 import { useRanked } from "../ranking.js";
 import { setQuery, skillAddress } from "../router.js";
@@ -15,14 +16,17 @@ const isFault = (cell) => CELL_STATES[cell.state].tone === "bad";
 
 // The choices of the filter, each with its test for a cell.
 const FILTERS = {
-  fault: { label: "refused or unlinked", test: isFault },
-  ...Object.fromEntries(Object.keys(CELL_STATES).map((state) => [state, { label: state, test: (cell) => cell.state === state }])),
+  fault: { label: "skipped or missing", test: isFault },
+  ...Object.fromEntries(Object.keys(CELL_STATES).map((state) => [state, { label: CELL_STATES[state].label, test: (cell) => cell.state === state }])),
   ...Object.fromEntries(Object.entries(SHOWN).map(([shown, { label }]) => [shown, { label: `for the model: ${label}`, test: (cell) => cell.shown === shown }])),
 };
 
-function Cell({ cell }) {
+function Cell({ cell, skill }) {
   return html`<td>
-    <p class="badges"><${CellBadge} cell=${cell} /><${ShownBadge} cell=${cell} /></p>
+    <p class="badges">
+      <${CellBadge} cell=${cell} /><${ShownBadge} cell=${cell} />
+      <${AgentSwitch} kind="plain" skill=${skill} cell=${cell} />
+    </p>
     ${NEEDS_A_REASON.includes(cell.state) && html`<p class="reason">${sentence(cell.reason)}</p>`}
   </td>`;
 }
@@ -32,12 +36,12 @@ function Matrix({ matrix, query: { search, agent, state } }) {
   const agents = matrix.agents.includes(agent) ? [agent] : matrix.agents;
   const rows = useMemo(
     () => [...matrix.rows, ...matrix.found].map((row) => ({ ...byId.get(row.id), ...row, cells: row.cells.filter((cell) => agents.includes(cell.agent)) })),
-    [matrix, agent],
+    [matrix, agent, byId],
   );
   const filtered = useMemo(() => rows.filter((row) => !FILTERS[state]?.test || row.cells.some(FILTERS[state].test)), [rows, state]);
-  const [matching, isWaiting] = useRanked(filtered, search);
-  const [shown, more] = useFirst(matching, 60, `${search} ${state}`);
-  const counted = Object.entries(FILTERS).map(([key, { label, test }]) => [key, label, rows.filter((row) => row.cells.some(test)).length]);
+  const [matching, isWaiting, error] = useRanked(filtered, search);
+  const [shown, more] = useFirst(matching, 60, `${search} ${state}`, "length");
+  const counted = useMemo(() => Object.entries(FILTERS).map(([key, { label, test }]) => [key, label, rows.filter((row) => row.cells.some(test)).length]), [rows]);
   const options = counted.filter(([key, , count]) => count || key === state).map(([key, label, count]) => [key, `${label} (${number(count)})`]);
 
   return html`<div class="stack">
@@ -48,7 +52,7 @@ function Matrix({ matrix, query: { search, agent, state } }) {
         onChange=${(value) => setQuery({ agent: value })} />
       <${Select} hideLabel label="State" value=${state ?? ""} options=${[["", "Any state"], ...options]} onChange=${(value) => setQuery({ state: value })} />
     </div>
-    <${Glossary} words=${{ ...CELL_STATES, ...SHOWN }} />
+    <${RankingError} error=${error} />
     <p class="quiet small-text" role="status">${number(matching.length)} of ${plural(rows.length, "skill")}</p>
     ${matching.length
       ? html`<${Table} label="What each agent gets" class="matrix">
@@ -59,7 +63,7 @@ function Matrix({ matrix, query: { search, agent, state } }) {
                 <a href=${skillAddress(row.id, { tab: "agents" })}>${row.name}</a>
                 ${["found", "disabled"].includes(row.state) && html`<p class="reason mono">${row.id}</p>`}
               </th>
-              ${row.cells.map((cell) => html`<${Cell} cell=${cell} />`)}
+              ${row.cells.map((cell) => html`<${Cell} cell=${cell} skill=${row} />`)}
             </tr>`)}
           </tbody>
         <//>${more}`
@@ -78,5 +82,5 @@ export function Agents({ query }) {
       <${Button} onClick=${() => perform({ action: "check", name: "context" })}>Measure what the models get<//>
       <${Button} kind="primary" onClick=${() => perform({ action: "check", name: "discovery" })}>Ask the agents<//>
     <//>
-    <${Answer} of=${useRead("matrix")}>${content}<//>`;
+    <${Answer} of=${useRead("matrix", {}, { kept: true })}>${content}<//>`;
 }

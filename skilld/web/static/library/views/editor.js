@@ -7,7 +7,8 @@ import { toast } from "../../shared/toast.js";
 import { confirmDiscarding, useDraft } from "../drafts.js";
 import { refresh, useLibrary, useRead } from "../library.js";
 import { Diff } from "../parts/diff.js";
-import { Heading, Loading } from "../parts/layout.js";
+import { Heading, Loading, useFieldError } from "../parts/layout.js";
+import { NAME_RULE } from "../parts/naming.js";
 import { byPlace, perform } from "../perform.js";
 import { go, skillAddress } from "../router.js";
 
@@ -24,7 +25,7 @@ function ChangedOnDisk({ id, path, draft, file, onGoOn }) {
   const [diff, setDiff] = useState([]);
   const compare = () => post("merge-draft", { id, path, base: draft.base, text: draft.text });
   useEffect(() => {
-    compare().then((answer) => setDiff(answer.diff), () => {});
+    compare().then((answer) => setDiff(answer.diff), (error) => toast(error.message, { tone: "bad" }));
   }, [file.digest]);
 
   async function merge() {
@@ -57,7 +58,7 @@ export function Editor({ id: address }) {
   const skill = useLibrary().byId.get(id);
   const { data: file, error: readError } = useRead("text", id ? { id, path } : {});
   const [draft, setDraft] = useDraft(id ? `edit/${address}` : "add");
-  const [error, setError] = useState(null);
+  const [errorAt, setError] = useFieldError(({ code }) => (!id && ["bad-name", "name-taken"].includes(code) ? "name" : "text"));
   const isSkillFile = path === "SKILL.md";
   const back = id ? skillAddress(id, isSkillFile ? {} : { tab: "files", file: path }) : "#skills";
   const shown = draft === undefined ? null : (draft ?? (file && untouched(file)));
@@ -79,9 +80,9 @@ export function Editor({ id: address }) {
 
   async function submit(event) {
     event.preventDefault();
-    if (CONFLICT_MARKER.test(shown.text)) return setError("Your draft still has a conflict marker. Keep the lines that you want, and remove the markers.");
+    if (CONFLICT_MARKER.test(shown.text)) return setError({ message: "Your draft still has a conflict marker. Keep the lines that you want, and remove the markers." });
     const subject = id ? { action: "edit", names: byPlace(skill ?? { path: id }), path, digest: shown.digest } : { action: "add", name: shown.name.trim() };
-    const onError = (failure) => setError(failure.problem?.code === "changed-meanwhile" ? "Not saved. First see what has changed on disk, above." : failure.message);
+    const onError = (failure) => setError(failure.problem?.code === "changed-meanwhile" ? { message: "Not saved. First see what has changed on disk, above." } : failure);
     const result = await perform({ ...subject, text: shown.text }, { onError });
     if (result) await leave(!id && result.skill ? skillAddress(result.skill) : back);
   }
@@ -92,14 +93,14 @@ export function Editor({ id: address }) {
 
   return html`
     <a class="back" href=${back}>${skill?.name ?? "All skills"}</a>
-    <${Heading} title=${id ? `Edit ${skill?.name ?? id}` : "Add a skill"} about=${id ? `${id}/${path}` : "It goes into the managed root, and from there to every agent."} />
+    <${Heading} title=${id ? `Edit ${skill?.name ?? id}` : "Add a skill"} about=${id ? `${id}/${path}` : "It goes into your library, and from there to every agent."} />
     ${readError && html`<${Notice} tone="bad">${readError.message}<//>`}
     ${hasChangedOnDisk && html`<${ChangedOnDisk} id=${id} path=${path} draft=${draft} file=${file} onGoOn=${change} />`}
     ${!shown && !readError && html`<${Loading} />`}
     ${shown && html`<form class="stack" onSubmit=${submit}>
-      ${!id && html`<${Field} label="Name" required autocomplete="off" placeholder="code-review" hint="Lower-case letters, digits and hyphens."
+      ${!id && html`<${Field} label="Name" required autocomplete="off" placeholder="code-review" hint=${NAME_RULE} error=${errorAt("name")}
         value=${shown.name} onInput=${(event) => rename(event.target.value)} />`}
-      <${Field} as="textarea" class="editor" label=${path} spellcheck=${false} error=${error}
+      <${Field} as="textarea" class="editor" label=${path} spellcheck=${false} error=${errorAt("text")}
         hint=${isSkillFile && "An agent reads the description to decide when to use the skill, and the rest only then."}
         value=${shown.text} onInput=${(event) => change({ text: event.target.value })} />
       <div class="row">

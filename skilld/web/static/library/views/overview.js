@@ -1,6 +1,6 @@
 // The first view. It answers: is all well, and what needs me?
 
-import { Badge, Button } from "../../shared/controls.js";
+import { Badge, Button, Notice } from "../../shared/controls.js";
 import { html } from "../../shared/preact.js";
 import { confirmDiscarding, discardDraft, partsOf } from "../drafts.js";
 import { refresh, useLibrary, useRead } from "../library.js";
@@ -17,7 +17,7 @@ import { Event } from "./activity.js";
 const MOST_EVENTS = 5;
 const CHECK_QUESTIONS = {
   discovery: "Does each agent load its skills?",
-  leaks: "Is a secret in a shared root?",
+  leaks: "Is a secret in a folder that you share?",
 };
 
 const openProblems = (library) => library.problems.filter((problem) => !problem.dismissed);
@@ -30,7 +30,7 @@ function Verdict({ library }) {
   const needs = needsOf(library);
   const tone = !needs ? "good" : openProblems(library).some((problem) => problem.severity === "error") ? "bad" : "warn";
   const effective = library.skills.filter((skill) => skill.state === "effective" && !skill.off).length;
-  const agents = library.agents.length ? ` for ${someOf(library.agents, 4)}` : ", but no agent is set up";
+  const agents = library.agents.length ? ` for ${someOf(library.agents.map(({ title }) => title), 4)}` : ", but no agent is set up";
   const links = library.blocked ? `${plural(library.blocked, "link is", "links are")} blocked` : "Every link is in place";
   useTitle("Overview");
   return html`<div class="verdict ${tone}">
@@ -53,9 +53,8 @@ function Needs({ library }) {
         hint="Until it runs, no link is repaired, and no change to a skill is recorded.">
         <${Button} small onClick=${() => perform({ action: "service", verb: "install" })}>Start the daemon<//>
       <//>`}
-      ${library.pending > 0 && html`<${Need} tone="warn" word="pending" text="${plural(library.pending, "link or file is", "links or files are")} not as it should be."
-        hint="A pass, which is one round of checking and fixing the links, puts that right.">
-        <${Button} small onClick=${() => perform({ action: "sync" })}>Run a pass<//>
+      ${library.pending > 0 && html`<${Need} tone="warn" word="pending" text="${plural(library.pending, "link or file is", "links or files are")} not as it should be.">
+        <${Button} small onClick=${() => perform({ action: "sync" })}>Fix the links<//>
       <//>`}
       ${[...groups].map(([code, problems]) => html`<${ProblemGroup} key=${code} problems=${problems} />`)}
     </ul>
@@ -105,10 +104,26 @@ function Counts({ library }) {
   return html`<${Panel} title="Your library" action=${html`<a href="#skills">All skills</a>`}>
     <ul class="counts">
       ${Object.keys(STATES).filter((state) => byState.has(state) || state === "effective").map((state) => html`<li>
-        <a href="#skills?state=${encodeURIComponent(state)}"><b>${number(byState.get(state)?.length ?? 0)}</b> ${state}</a>
+        <a href="#skills?state=${encodeURIComponent(state)}"><b>${number(byState.get(state)?.length ?? 0)}</b> ${STATES[state].label}</a>
         <span class="quiet small-text">${STATES[state].short}</span>
       </li>`)}
     </ul>
+  <//>`;
+}
+
+function OnDemand({ library }) {
+  const able = library.agents.filter(({ suggests }) => suggests !== null);
+  const toggle = ({ name, suggests }) => perform({ action: "suggest", state: suggests ? "off" : "on", agents: [name] });
+  return library.skills.length > 0 && library.agents.length > 0 && html`<${Panel} title="Save tokens">
+    <p class="small-text">Each listed skill costs tokens in every conversation. A skill on demand costs none until a request needs it.</p>
+    <div><${Button} small onClick=${() => perform({ action: "slim fit" })}>Put what does not fit on demand<//></div>
+    ${able.length > 0 && html`<p class="small-text">With suggestions, an agent is told at each prompt which skills fit it.</p>`}
+    ${able.map((agent) => html`<p key=${agent.name} class="split small-text">
+      <span><b>${agent.title}</b> ${agent.suggests && html`<${Badge} tone="good">on<//>`}</span>
+      <${Button} small aria-label="Switch ${agent.suggests ? "off" : "on"} suggestions for ${agent.title}" onClick=${() => toggle(agent)}>
+        Switch ${agent.suggests ? "off" : "on"}
+      <//>
+    </p>`)}
   <//>`;
 }
 
@@ -150,7 +165,9 @@ function Dismissed({ library }) {
 }
 
 function Recent() {
-  const events = useRead("events").data?.events.slice(-MOST_EVENTS).toReversed() ?? [];
+  const { data, error } = useRead("events");
+  const events = data?.events.slice(-MOST_EVENTS).toReversed() ?? [];
+  if (error) return html`<${Notice} tone="warn" title="The last events cannot be read">${error.message}<//>`;
   return events.length > 0 && html`<${Panel} title="Lately" action=${html`<a href="#events">All activity</a>`}>
     <ol class="divided">${events.map((each) => html`<${Event} ...${each} />`)}</ol>
   <//>`;
@@ -169,6 +186,7 @@ export function Overview() {
       </div>
       <div class="stack loose">
         <${Counts} library=${library} />
+        <${OnDemand} library=${library} />
         <${Checks} library=${library} />
         <${Dismissed} library=${library} />
       </div>

@@ -4,7 +4,7 @@ import { StackedBars } from "../../shared/chart.js";
 import { Badge, Button, Checkbox, Empty, Field } from "../../shared/controls.js";
 import { html, useState } from "../../shared/preact.js";
 import { useRead } from "../library.js";
-import { Answer, Heading, Panel, useFirst } from "../parts/layout.js";
+import { Answer, Heading, Panel, useFieldError, useFirst } from "../parts/layout.js";
 import { perform } from "../perform.js";
 import { addressOf } from "../router.js";
 import { number, plural, someOf } from "../wording.js";
@@ -28,7 +28,7 @@ function SetCard({ sets, set: { name, selectors, skills, in_use: isInUse, projec
       ${projects.length > 0 && ` It is also linked into ${someOf(projects)}.`}
     </p>
     <div class="split">
-      <ul class="row" aria-label="Selectors of ${name}">
+      <ul class="row" aria-label="What ${name} holds">
         ${shown.map((selector) => html`<li key=${selector} class="chip">
           <span class="mono">${selector}</span>
           <${Button} small kind="plain" aria-label="Take ${selector} out of ${name}"
@@ -44,7 +44,7 @@ function SetCard({ sets, set: { name, selectors, skills, in_use: isInUse, projec
 function AddForm({ names }) {
   const [set, setSet] = useState("");
   const [selector, setSelector] = useState("");
-  const [error, setError] = useState(null);
+  const [errorAt, setError] = useFieldError(({ code }) => (code === "bad-name" ? "set" : "skills"));
   async function submit(event) {
     event.preventDefault();
     setError(null);
@@ -52,9 +52,10 @@ function AddForm({ names }) {
   }
   return html`<${Panel} title="Add to a set">
     <form class="stack" onSubmit=${submit}>
-      <${Field} label="Set" required list="known-sets" placeholder="writing" hint="A new name makes a new set." value=${set} onInput=${(event) => setSet(event.target.value)} />
+      <${Field} label="Set" required list="known-sets" placeholder="writing" hint="A new name makes a new set." error=${errorAt("set")}
+        value=${set} onInput=${(event) => setSet(event.target.value)} />
       <datalist id="known-sets">${names.map((name) => html`<option value=${name} />`)}</datalist>
-      <${Field} label="Selector" required placeholder="blog-*" error=${error?.message}
+      <${Field} label="Which skills" required placeholder="blog-*" error=${errorAt("skills")}
         hint="A skill's name, a pattern, root:NAME or from:SOURCE. A later skill that matches joins by itself."
         value=${selector} onInput=${(event) => setSelector(event.target.value)} />
       <div><${Button} type="submit" kind="primary">Add<//></div>

@@ -3,18 +3,14 @@
 import { Badge, Button, Checkbox, classes, Empty, Field, Select } from "../../shared/controls.js";
 import { html, useMemo } from "../../shared/preact.js";
 import { useLibrary } from "../library.js";
-import { Glossary, Heading, useFirst } from "../parts/layout.js";
+import { DeletedSkills } from "../parts/deleted.js";
+import { Heading, RankingError, useFirst } from "../parts/layout.js";
 import { SelectionBar, useSelection } from "../parts/selection.js";
 import { ActionButtons, ACTIONS } from "../parts/skill-actions.js";
 import { StateBadge, stateOf, STATES, stateSentence } from "../parts/skill-state.js";
 import { useRanked } from "../ranking.js";
 import { setQuery, skillAddress } from "../router.js";
 import { number, plural } from "../wording.js";
-
-const WORDS = {
-  ...STATES,
-  root: { meaning: "A folder where your skills really live. What you install, add or adopt goes to the managed root." },
-};
 
 function Card({ skill, library, selection, problems }) {
   const why = stateSentence(skill);
@@ -41,20 +37,20 @@ function Card({ skill, library, selection, problems }) {
 }
 
 function Filters({ library, query }) {
-  const menu = (key, label, values) => values.length > 0 && html`<${Select} hideLabel label=${label} value=${query[key] ?? ""}
-    options=${[["", `Any ${key}`], ...values.map((value) => [value, value])]} onChange=${(value) => setQuery({ [key]: value })} />`;
+  const menu = (key, label, values, textOf = String) => values.length > 0 && html`<${Select} hideLabel label=${label} value=${query[key] ?? ""}
+    options=${[["", `Any ${label.toLowerCase()}`], ...values.map((value) => [value, textOf(value)])]} onChange=${(value) => setQuery({ [key]: value })} />`;
   return html`<div class="filters" role="search">
     <${Field} hideLabel label="Search your skills" type="search" placeholder="Search by name, or say what you need (press /)"
       value=${query.search ?? ""} onInput=${(event) => setQuery({ search: event.target.value })} />
-    ${menu("state", "State", Object.keys(STATES))}${menu("root", "Root", library.roots)}${menu("set", "Set", library.sets)}
+    ${menu("state", "State", Object.keys(STATES), (state) => STATES[state].label)}${menu("root", "Folder", library.roots)}${menu("set", "Set", library.sets)}
   </div>`;
 }
 
 function BulkButtons({ selection, library }) {
-  return Object.entries(ACTIONS).map(([name, { text, fits, run }]) => {
+  return Object.entries(ACTIONS).map(([name, { text, fits, run, isForOne }]) => {
     const skills = selection.selected.filter(fits);
     const count = skills.length < selection.selected.length && ` (${number(skills.length)})`;
-    return skills.length > 0 && html`<${Button} key=${name} small onClick=${() => run(skills, library)}>${text}${count}<//>`;
+    return !isForOne && skills.length > 0 && html`<${Button} key=${name} small onClick=${() => run(skills, library)}>${text}${count}<//>`;
   });
 }
 
@@ -65,26 +61,27 @@ export function Skills({ query }) {
     const passes = (skill) => (!state || stateOf(skill) === state) && (!root || skill.root === root) && (!set || skill.sets.includes(set));
     return library.skills.filter(passes);
   }, [library, state, root, set]);
-  const [matching, isWaiting] = useRanked(filtered, search);
-  const selection = useSelection(matching, (skill) => skill.id);
-  const [shown, more] = useFirst(matching, 48, JSON.stringify(query));
+  const [matching, isWaiting, error] = useRanked(filtered, search);
+  const selection = useSelection(library.skills, matching, (skill) => skill.id);
+  const [shown, more] = useFirst(matching, 48, JSON.stringify(query), "length");
   const problems = Map.groupBy(library.problems.filter((problem) => !problem.dismissed), (problem) => problem.skill);
 
-  const heading = html`<${Heading} title="Skills" about="Every skill in your roots and plugins, and those that lie in the agents' own folders.">
+  const heading = html`<${Heading} title="Skills" about="Every skill in your library, in plugins, and in the agents' own folders.">
     <a class="button" href="#catalogs">Install</a><a class="button primary" href="#add">Add a skill</a>
   <//>`;
   if (!library.skills.length) {
-    return html`${heading}<${Empty} title="No skills yet">Write one, or install some from a git repository, a folder or a catalog.<//>`;
+    return html`${heading}<${Empty} title="No skills yet">Write one, or install some from a git repository, a folder or a catalog.<//><${DeletedSkills} />`;
   }
   return html`${heading}
     <div class="stack">
       <${Filters} library=${library} query=${query} />
-      <${Glossary} words=${WORDS} />
+      <${RankingError} error=${error} />
+      <${SelectionBar} selection=${selection} summary=${matching.length < library.skills.length && `of ${plural(library.skills.length, "skill")}`}>
+        <${BulkButtons} selection=${selection} library=${library} />
+      <//>
+      ${search?.trim() && html`<${DeletedSkills} search=${search} />`}
       ${matching.length
         ? html`
-          <${SelectionBar} selection=${selection} summary=${matching.length < library.skills.length && `of ${plural(library.skills.length, "skill")}`}>
-            <${BulkButtons} selection=${selection} library=${library} />
-          <//>
           <ul class="cards" aria-label="Skills">
             ${shown.map((skill) => html`<${Card} key=${skill.id} skill=${skill} library=${library} selection=${selection} problems=${problems.get(skill.id)} />`)}
           </ul>

@@ -1,16 +1,18 @@
 // Asks the sources of the installed skills what has changed, and shows what each update gains and how it merges.
 
-import { get } from "../../shared/api.js";
+import { get, post } from "../../shared/api.js";
 import { Badge, Button, Empty, Field, Notice } from "../../shared/controls.js";
 import { html, useState } from "../../shared/preact.js";
+import { toast } from "../../shared/toast.js";
 import { confirmDiscarding, useDraft } from "../drafts.js";
 import { refresh, useLibrary } from "../library.js";
 import { Capabilities } from "../parts/capabilities.js";
 import { Diff } from "../parts/diff.js";
-import { Heading, Panel, Steps, Time } from "../parts/layout.js";
+import { Heading, Panel, Steps, Time, useFieldError } from "../parts/layout.js";
+import { Offers } from "../parts/offers.js";
 import { Need } from "../parts/problems.js";
 import { byName, perform } from "../perform.js";
-import { addressOf, skillAddress } from "../router.js";
+import { skillAddress, useKept } from "../router.js";
 import { number, plural, someOf } from "../wording.js";
 
 let lastReport = null; // it outlasts the view, because a check asks the network
@@ -18,11 +20,12 @@ let lastReport = null; // it outlasts the view, because a check asks the network
 // A draft has the text of each file by its name, and under the empty name the stamp of the merge that it is for.
 function Conflict({ skill: { folder, conflict }, update }) {
   const [draft, setDraft] = useDraft(`updates/${folder}`);
-  const [error, setError] = useState(null);
   const { "": stamp, ...texts } = draft ?? {};
+  const [errorAt, setError] = useFieldError(({ subject }) => (Object.hasOwn(texts, subject) ? subject : Object.keys(texts).at(-1)));
 
   async function submit(event) {
     event.preventDefault();
+    setError(null);
     if (await update({ resolved: texts, stamp }, { onError: setError })) setDraft(null);
   }
 
@@ -30,20 +33,19 @@ function Conflict({ skill: { folder, conflict }, update }) {
   if (draft) {
     return html`<form class="stack" onSubmit=${submit}>
       ${stamp !== conflict.stamp && html`<${Notice} tone="warn">The skill or its source has changed since you began. Copy what you need, and begin again.<//>`}
-      ${Object.entries(texts).map(([name, text]) => html`<${Field} key=${name} as="textarea" class="editor" label=${name} spellcheck=${false}
+      ${Object.entries(texts).map(([name, text]) => html`<${Field} key=${name} as="textarea" class="editor" label=${name} spellcheck=${false} error=${errorAt(name)}
         hint="Between <<<<<<< and >>>>>>>, keep the lines that you want, and remove the markers."
         value=${text} onInput=${(event) => setDraft({ ...draft, [name]: event.target.value })} />`)}
-      ${error && html`<${Notice} tone="bad">${error.message}<//>`}
       <div class="row"><${Button} type="submit" kind="primary">Review the merge<//><${Button} onClick=${async () => (await confirmDiscarding()) && setDraft(null)}>Throw away the draft<//></div>
     </form>`;
   }
   return html`
-    <p>Your edits and the new version change the same lines of ${someOf(Object.keys(conflict.files))}. All other changes are merged either way.</p>
+    <p>${conflict.text} All other changes are merged either way.</p>
     ${conflict.diff.length > 0 && html`<p class="hint">Your lines are marked with −, and the new lines with +.</p>`}
     <${Diff} lines=${conflict.diff} />
     <div class="row">
-      <${Button} small onClick=${() => update({ winner: "mine" })}>Keep my lines<//>
-      <${Button} small onClick=${() => update({ winner: "theirs" })}>Take the new lines<//>
+      <${Button} small onClick=${() => update({ winner: "mine" })}>${conflict.is_of_lines ? "Keep my lines" : "Keep mine"}<//>
+      <${Button} small onClick=${() => update({ winner: "theirs" })}>${conflict.is_of_lines ? "Take the new lines" : "Follow the new version"}<//>
       ${!Object.values(conflict.files).includes(null) && html`
         <${Button} small onClick=${() => setDraft({ "": conflict.stamp, ...conflict.files })}>Merge by hand<//>`}
     </div>`;
@@ -87,13 +89,27 @@ function Stuck({ skills, act }) {
   <//>`;
 }
 
-function NewSkills({ offers }) {
+// They stay new, also for later checks, until the user has opened their list.
+function NewInSource({ upstream, offers, seen }) {
+  const [isOpen, setOpen] = useKept(`${upstream} open`, false);
+  function look() {
+    setOpen(!isOpen);
+    if (!isOpen) post("seen", { seen: { [upstream]: seen } }).catch((error) => toast(`They will be shown as new again. ${error.message}`, { tone: "bad" }));
+  }
+  return html`<li class="stack">
+    <div class="split">
+      <p><span class="mono">${offers[0].where}</span> has gained ${someOf(offers.map((offer) => offer.name), 8)}.</p>
+      <${Button} small aria-expanded=${isOpen} onClick=${look}>${isOpen ? "Hide them" : "Look at them"}<//>
+    </div>
+    ${isOpen && html`<${Offers} results=${offers} list=${upstream} />`}
+  </li>`;
+}
+
+function NewSkills({ offers, seen }) {
   return offers.length > 0 && html`<${Panel} title="New in your sources">
     <ul class="divided">
-      ${[...Map.groupBy(offers, (offer) => offer.source)].map(([source, each]) => html`<li class="split">
-        <p><span class="mono">${source}</span> has gained ${someOf(each.map((offer) => offer.name), 8)}.</p>
-        <a class="button small" href=${addressOf("catalogs", "", { source })}>Look at them</a>
-      </li>`)}
+      ${[...Map.groupBy(offers, (offer) => offer.upstream)].map(([upstream, each]) => html`
+        <${NewInSource} key=${upstream} upstream=${upstream} offers=${each} seen=${seen[upstream]} />`)}
     </ul>
   <//>`;
 }
@@ -132,7 +148,7 @@ function Report({ report, setReport }) {
       </div>
       <ul class="stack" aria-label="Updates">${updates.map((skill) => html`<${Update} key=${skill.folder} skill=${skill} update=${update} />`)}</ul>`}
     ${!updates.length && html`<${Empty} title=${stuck.length ? "No update can be taken" : "No update is waiting"}>${facts}<//>`}
-    <${NewSkills} offers=${report.new} />`;
+    <${NewSkills} offers=${report.new} seen=${report.seen} />`;
 }
 
 export function Updates() {

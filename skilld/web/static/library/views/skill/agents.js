@@ -3,6 +3,7 @@
 import { Empty, Table } from "../../../shared/controls.js";
 import { html } from "../../../shared/preact.js";
 import { CELL_STATES, CellBadge, SHOWN, ShownBadge } from "../../parts/cells.js";
+import { AgentSwitch } from "../../parts/skill-actions.js";
 import { stateSentence } from "../../parts/skill-state.js";
 import { sentence } from "../../wording.js";
 
@@ -10,7 +11,7 @@ const whyLoaded = ({ state, reason }) => (["proven", "linked"].includes(state) ?
 
 // By a cell's state, where measuring would not fill the cell.
 const NEVER_MEASURED = {
-  found: "A measurement only counts the found skills. Adopt this one to see what the model gets of it.",
+  found: "Adopt this skill to see what the model gets of it.",
   elsewhere: "Nothing.",
   "on-demand": "Not measured, as it is in no list.",
   filtered: "Not measured, as it is kept from this agent.",
@@ -31,7 +32,7 @@ export function AgentTab({ skill, details: { agents } }) {
         ${agents.map((cell) => html`<tr key=${cell.agent}>
           <th scope="row">${cell.agent}</th>
           <td>
-            <${CellBadge} cell=${cell} />
+            <p class="badges"><${CellBadge} cell=${cell} /><${AgentSwitch} skill=${skill} cell=${cell} /></p>
             <p class="reason">${whyLoaded(cell)}</p>
             ${cell.path && html`<p class="reason mono">${cell.path}</p>`}
           </td>

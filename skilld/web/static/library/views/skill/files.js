@@ -1,22 +1,13 @@
 // Lists a skill's files, and shows one of them.
 
-import { Badge, Empty, Notice, Table } from "../../../shared/controls.js";
+import { Badge, Table } from "../../../shared/controls.js";
 import { html, useEffect, useRef, useState } from "../../../shared/preact.js";
 import { draftOf } from "../../drafts.js";
 import { useLibrary, useRead } from "../../library.js";
+import { FileText } from "../../parts/file.js";
 import { Answer, useFirst } from "../../parts/layout.js";
-import { Markdown } from "../../parts/markdown.js";
 import { addressOf, skillAddress } from "../../router.js";
 import { fileSize } from "../../wording.js";
-
-function NumberedLines({ text, marked }) {
-  const [lines, more] = useFirst(text.replace(/\n$/, "").split("\n"), Math.max(1000, marked + 100));
-  const block = useRef();
-  useEffect(() => block.current.querySelector("mark")?.scrollIntoView({ block: "center" }), [marked]);
-  return html`<pre class="numbered" ref=${block}>
-    ${lines.map((line, index) => html`<${index + 1 === marked ? "mark" : "span"}>${`${line}\n`}<//>`)}
-  </pre>${more}`;
-}
 
 function EditLink({ skill, name }) {
   const address = name === "SKILL.md" ? skill.id : `${skill.id}//${name}`;
@@ -32,15 +23,6 @@ function File({ skill, name, line }) {
   useEffect(() => heading.current.focus({ preventScroll: true }), []);
   const form = (value, label) => html`<label><input type="radio" name="form" checked=${isRendered === value} onChange=${() => setRendered(value)} />${label}</label>`;
 
-  function content({ text, document, is_cut: isCut }) {
-    if (!text) return html`<${Empty} title=${text === null ? "This file is not text" : "This file is empty"} />`;
-    return html`
-      ${isCut && html`<${Notice} tone="warn">Only the first MiB of this file is shown.<//>`}
-      <div class="card">
-        ${document && isRendered ? html`<${Markdown} document=${document} skillId=${skill.id} />` : html`<${NumberedLines} text=${text} marked=${line} />`}
-      </div>`;
-  }
-
   return html`
     <div class="row">
       <a class="back" href=${skillAddress(skill.id, { tab: "files" })}>All files</a>
@@ -48,7 +30,7 @@ function File({ skill, name, line }) {
       ${isEditable && html`<${EditLink} skill=${skill} name=${name} />`}
       ${answer.data?.document && html`<div class="segments push" role="radiogroup" aria-label="Form">${form(true, "Rendered")}${form(false, "Source")}</div>`}
     </div>
-    <${Answer} of=${answer}>${content}<//>`;
+    <${Answer} of=${answer}>${(file) => html`<${FileText} file=${file} isRendered=${isRendered} line=${line} skillId=${skill.id} />`}<//>`;
 }
 
 function FileList({ skill, files }) {

@@ -58,7 +58,7 @@ function Versions({ versions, opened }) {
 export function History({ skill, query }) {
   function whyEmpty(isOn) {
     if (!isOn) return "The history is switched off in the config.";
-    if (skill.state === "found") return "Only the skills in your roots are recorded. Adopt this one to keep its history.";
+    if (skill.state === "found") return "Only the skills in your library are recorded. Adopt this one to keep its history.";
     return "The daemon records each change to a skill, and so does skilld sync, unless its root has history = false.";
   }
   return html`<${Answer} of=${useRead("versions", { id: skill.id })}>

@@ -5,12 +5,13 @@ import { html } from "../../../shared/preact.js";
 import { draftOf } from "../../drafts.js";
 import { useLibrary, useRead } from "../../library.js";
 import { Capabilities } from "../../parts/capabilities.js";
+import { Diff } from "../../parts/diff.js";
 import { Answer, Heading, Panel, useTitle } from "../../parts/layout.js";
 import { Markdown } from "../../parts/markdown.js";
 import { dismiss, Need, Problem } from "../../parts/problems.js";
 import { ActionButtons, ACTIONS } from "../../parts/skill-actions.js";
 import { StateBadge, stateSentence } from "../../parts/skill-state.js";
-import { addressOf, go, skillAddress } from "../../router.js";
+import { addressOf, go, linkBackTo, skillAddress } from "../../router.js";
 import { number } from "../../wording.js";
 import { About } from "./about.js";
 import { AgentTab } from "./agents.js";
@@ -21,25 +22,34 @@ const Text = ({ skill, details }) => html`<div class="card"><${Markdown} documen
 
 function CapabilityTab({ skill, details: { capabilities, unreadable } }) {
   return html`
-    <p class="quiet small-text">Read from its files, without running anything. A grave capability lets it act unasked or unseen, or reach your secrets.</p>
+    <p class="quiet small-text">Read from its files, without running anything. Grave means that it can act unasked or unseen, or reach your secrets.</p>
     ${unreadable.length > 0 && html`<${Notice} tone="warn" title="Not read">${unreadable.join(", ")}<//>`}
     ${capabilities.length
       ? html`<div class="card"><${Capabilities} items=${capabilities} skillId=${skill.id} /></div>`
       : html`<${Empty} title="None found">It has no script, names no host and asks for no tool. Its text can still tell an agent to do anything, so read it.<//>`}`;
 }
 
+function Edits({ skill }) {
+  return html`<${Answer} of=${useRead("edits", { id: skill.id })}>
+    ${({ diff }) => diff.length
+      ? html`<p class="quiet small-text">How it differs from what you installed. An update keeps these edits.</p><${Diff} lines=${diff} />`
+      : html`<${Empty} title="It is as you installed it" />`}
+  <//>`;
+}
+
 const TABS = {
   text: { label: "SKILL.md", component: Text },
   files: { label: "Files", component: Files, count: (details) => details.files.length },
-  capabilities: { label: "Capabilities", component: CapabilityTab, count: (details) => details.capabilities.length },
+  capabilities: { label: "What it can do", component: CapabilityTab, count: (details) => details.capabilities.length },
   agents: { label: "Agents", component: AgentTab },
+  edits: { label: "Your edits", component: Edits, isOffered: (details) => details?.origin?.modified },
   history: { label: "History", component: History },
 };
 
 function Tabs({ skill, details, current }) {
   const isGrave = details?.capabilities.some((each) => each.grave);
   return html`<nav class="tabs" aria-label="About this skill">
-    ${Object.entries(TABS).map(([tab, { label, count }]) => html`
+    ${Object.entries(TABS).map(([tab, { label, count, isOffered }]) => (!isOffered || isOffered(details) || tab === current) && html`
       <a key=${tab} href=${skillAddress(skill.id, { tab: tab === "text" ? "" : tab })} aria-current=${tab === current ? "page" : undefined}>
         ${label}${details && count && html` <${Badge} tone=${tab === "capabilities" && isGrave ? "bad" : undefined}>${number(count(details))}<//>`}
       </a>`)}
@@ -61,7 +71,7 @@ function Findings({ skill, library, notes = [] }) {
 
 function afterAction(name, result) {
   if (name === "delete") go("#skills");
-  else if (["adopt", "resolve"].includes(name)) go(result.skill ? skillAddress(result.skill) : "#skills");
+  else if (["adopt", "resolve", "rename"].includes(name)) go(result.skill ? skillAddress(result.skill) : "#skills");
 }
 
 function PresentSkill({ skill, library, query }) {
@@ -71,7 +81,7 @@ function PresentSkill({ skill, library, query }) {
   useTitle(skill.name);
   return html`
     <div class="stack">
-      <a class="back" href="#skills">All skills</a>
+      <a class="back" ...${linkBackTo("skills")}>All skills</a>
       <div class="heading">
         <div class="row"><h1 tabindex="-1">${skill.name}</h1><${StateBadge} skill=${skill} /></div>
         <div class="row">
@@ -104,7 +114,7 @@ export function Skill({ id, query }) {
   const skill = library.byId.get(id);
   if (skill) return html`<${PresentSkill} skill=${skill} library=${library} query=${query} />`;
   return html`
-    <a class="back" href="#skills">All skills</a>
+    <a class="back" ...${linkBackTo("skills")}>All skills</a>
     <${Heading} title="No skill is here" about="There is none at ${id}. It may have been moved or deleted." />
     <${History} skill=${{ id }} query=${query} />`;
 }
