@@ -4,6 +4,7 @@ import json
 import os
 import random
 import subprocess
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +24,8 @@ from benchmarks.results import (
     Key,
     Results,
 )
+
+_QUIET_SECONDS = 15  # the daemon stores its verdict a little after its last pass
 
 
 class _Call(NamedTuple):
@@ -53,6 +56,7 @@ def measure(results: Results, contenders: Contenders, top: Path, runs: int) -> N
     """The daemon runs, as it does for a user. The first round warms the caches."""
     setup = daemons.set_up(contenders, top, HOOKED, results.size)
     with daemons.running(setup):
+        time.sleep(_QUIET_SECONDS)
         for number, name in enumerate(names(runs + 1)):
             for call in _calls(contenders, setup, name):
                 env, before = {**setup.env, **call.env}, children_milliseconds()

@@ -57,7 +57,7 @@ def _store_what_is_missing(store: Store) -> None:
 def offers_table() -> Table:
     """Ask argcomplete what it offers after each command, and after a few more words."""
     parser = build(list(COMMANDS))
-    parser.set_defaults(for_table=True)
+    parser.set_defaults(names_of_kind=NAMES_OF_KIND)
     finder = argcomplete.CompletionFinder(
         parser,
         always_complete_options=False,

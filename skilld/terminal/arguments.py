@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from skilld.base.clock import parse_duration, parse_time
-from skilld.base.completions import NAMES_OF_KIND
 from skilld.base.paths import locate
 from skilld.base.problems import SkilldError
 from skilld.base.requests import Request
@@ -116,8 +115,8 @@ def complete_from_survey(action: argparse.Action, kind: str) -> None:
     """Let the shell complete an argument with one kind of `OFFERED_NAMES`. A bad config offers none."""
 
     def choices(parsed_args: argparse.Namespace, **_: object) -> list[str]:
-        if hasattr(parsed_args, "for_table"):
-            return [NAMES_OF_KIND + kind]
+        if sign := getattr(parsed_args, "names_of_kind", ""):  # for the table that is stored
+            return [sign + kind]
         try:
             return sorted(OFFERED_NAMES[kind](survey_any_config(parsed_args)))
         except SkilldError:
