@@ -8,6 +8,7 @@ for this module, so it imports little, and its stored value is a dict: `typing` 
 import json
 import os
 import stat
+import sys
 from contextlib import suppress
 
 import skilld
@@ -94,7 +95,16 @@ def standing_verdict(cache: str) -> "Verdict | None":
 
 
 def process_facts(config: str, state: str, data: str) -> list[object]:
-    return [config, state, data, os.path.expanduser("~"), os.geteuid(), vitals.is_disk_full(data)]
+    """Return what a survey takes from its process and the system. Generated files name the Python."""
+    return [
+        config,
+        state,
+        data,
+        os.path.expanduser("~"),
+        os.geteuid(),
+        sys.executable,
+        vitals.is_disk_full(data),
+    ]
 
 
 def standing_answers() -> "Answers | None":

@@ -62,6 +62,8 @@ def _answers(
     # A connected checkout is read in many more ways, and a missing config is a problem only in some places.
     if inputs.recorded.connections or not (inputs.config.text or inputs.places.config == default_config()):
         return None
+    if inputs.fallback_reasons:  # the config may lack only a variable that another process has
+        return None
     # A loss that git or the time has explained may come back, until a pass has forgotten the skill.
     if store.losses.load_or_empty() or store.readings.load_or_empty().keys() - survey.readings.keys():
         return None

@@ -29,6 +29,7 @@ from skilld.status import build_status
 from skilld.terminal.arguments import OFFERED_NAMES
 from tests.support.copies import BOX, MARKER
 from tests.support.home import skill_text, snapshot, wait_for
+from tests.support.hung_mount import hung_mount
 from tests.support.plugins import claude_plugin, gemini_extension, switch_in_claude
 from tests.support.verdicts import TICK_NS, store_now
 
@@ -227,6 +228,7 @@ def test_no_answer_for_another_environment_or_system(busy):
             assert stored() is None, name
     for other in (
         mock.patch("skilld.__version__", "9.0"),
+        mock.patch("sys.executable", "/other/python"),
         mock.patch.object(vitals, "is_disk_full", return_value=True),
         mock.patch.object(vitals, "remote_mount_points", return_value=["/mnt/new"]),
         locks.hold(str(busy.state / "daemon.lock"), 1),
@@ -236,10 +238,33 @@ def test_no_answer_for_another_environment_or_system(busy):
             assert stored() is None
 
 
+@pytest.mark.slow
+def test_verdict_never_enters_a_mount_that_hangs(library):
+    library.skill("net/remote")
+    library.link("elsewhere/hop", library.skill("elsewhere/near/remote").parent)
+    library.link("team/remote", library / "elsewhere/hop/remote")
+    with hung_mount(library, library / "net") as mount:
+        library.sync()
+
+        def is_quick():
+            _as_installed(library, env=_typed(library, "show "))
+            return not _as_installed(library, "status", "--short")[2]
+
+        wait_for(is_quick)
+        mount.hang()
+        assert is_quick()
+        library.link("elsewhere/hop", library / "net")
+        assert _as_installed(library, "status", "--short") == (
+            3,
+            "skilld: daemon not running, 1 warning\n",
+            True,
+        )
+
+
 def _as_installed(home, *arguments, env=()):
     """Return the exit code and the output of a real process, and whether it has loaded the engine."""
-    command = [sys.executable, "-X", "importtime", "-m", "skilld", *arguments]
-    done = subprocess.run(command, env={**home.env, **dict(env)}, capture_output=True, text=True)
+    command = [*home.prefix, sys.executable, "-X", "importtime", "-m", "skilld", *arguments]
+    done = subprocess.run(command, env={**home.env, **dict(env)}, capture_output=True, text=True, timeout=120)
     assert "Traceback" not in done.stderr, done.stderr
     return (
         done.returncode,
