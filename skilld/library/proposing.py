@@ -49,6 +49,7 @@ from skilld.library.project import (
 )
 from skilld.library.project_adoption import adopt_in_project
 from skilld.library.restore import restore
+from skilld.library.similar import with_similar_named
 from skilld.library.update_plan import Updater, hold_back_if_gaining
 from skilld.library.updating import SkillUpdate
 from skilld.library.upstream import remember, remember_offers
@@ -153,7 +154,7 @@ def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
             authoring.check_legal_name(request.name)
             authoring.check_free(library, request.name)
             content = _folder(request) or context.user.text(authoring.skill_template(request.name), request)
-            return authoring.add(library, request.name, content)
+            return with_similar_named(store, library, authoring.add(library, request.name, content))
         case Edit() | RenameSkill():
             return _change_one(request, context)
         case Delete():
@@ -177,7 +178,7 @@ def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
         case Restore():
             return restore(store, library, request)
         case Install():
-            return _install(request, context)
+            return with_similar_named(store, library, _install(request, context))
         case Update():
             return pinning.set_pinned(library, request.names, request.pin)
         case Undo():

@@ -109,3 +109,16 @@ def test_skill_is_compared_with_few_others_even_if_all_are_alike(monkeypatch):
     assert [len(group) for group in Likeness(db, set(range(600))).groups()] == [600]
     assert len(compared) < 600 * 60
     db.close()
+
+
+def test_install_and_add_mention_a_similar_skill(four):
+    four.skill("shop/pdf-tools", description="Split and merge PDF files, and fill forms.")
+    four.skill("shop/recipes", description="Cook a dinner.")
+    several = four.run("install", four / "shop", "--all", code=1).stdout
+    assert re.findall(r"(?m)^ +(\S+) +similar to your (.*)", several) == [("pdf-tools", "pdf")]
+    assert several.count("similar") == 1
+    sentence = "pdf-tools is similar to your pdf."
+    assert sentence in four.run("install", four / "shop", "pdf-tools", code=1).stdout
+    assert sentence in four.run("add", "pdf-tools", "--file", four / "shop/pdf-tools", code=1).stdout
+    assert "similar" not in four.run("add", "recipes", "--file", four / "shop/recipes", "--yes").stdout
+    assert "pdf-tools" not in four.run("search", "pdf", "--local").stdout
