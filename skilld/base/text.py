@@ -51,7 +51,7 @@ def decode(data: bytes) -> str:
     Bytes that cannot be read become U+FFFD. `encoding_fault` tells whether that happens.
     """
     text = data.decode(detect_encoding(data), "replace").lstrip("\ufeff")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text  # that search is quicker
 
 
 def decode_in_pieces(file: IO[bytes], size: int) -> Iterator[str]:

@@ -108,8 +108,14 @@ def _without_choices(survey: Survey, policy: Policy, plugin: str, on_demand: boo
 
 def _has_a_disable(survey: Survey, name: str) -> bool:
     policy, sources = survey.inputs.policy, [entry.source for entry in survey.sources.called(name)]
-    names = {*policy.disabled, *policy.disabled_for, *policy.on_demand}
-    return bool(_names(sources) & names or _paths(sources) & policy.disabled_sources)
+    return _limits_any(policy, _names(sources)) or bool(_paths(sources) & policy.disabled_sources)
+
+
+def _limits_any(policy: Policy, names: Iterable[str]) -> bool:
+    """Tell whether one of these names is off, off for some agent, or on demand."""
+    return any(
+        name in policy.disabled or name in policy.disabled_for or name in policy.on_demand for name in names
+    )
 
 
 def _switched(
@@ -123,11 +129,7 @@ def _switched(
     if request.on_demand:
         return _on_demand(survey, policy, name, root)
     names = _names(entry.source for entry in survey.sources.called(name)) or {name.casefold()}
-    if (
-        root is None
-        and not survey.sources.called(name)
-        and names & {*policy.disabled, *policy.disabled_for, *policy.on_demand}
-    ):
+    if root is None and not survey.sources.called(name) and _limits_any(policy, names):
         policy = policy._replace(disabled=policy.disabled - names)  # its skill has gone
     else:
         policy = _enabled(survey, policy, name, root)
@@ -184,8 +186,13 @@ def _for_agents(survey: Survey, policy: Policy, request: Enable | Disable, sourc
 
 def _with_agents(policy: Policy, names: Iterable[str], agents: frozenset[str]) -> Policy:
     """Return the policy with these names disabled for exactly these agents."""
-    disabled_for = {**policy.disabled_for, **dict.fromkeys(names, agents)}
-    return policy._replace(disabled_for={name: each for name, each in disabled_for.items() if each})
+    disabled_for = dict(policy.disabled_for)
+    for name in names:
+        if agents:
+            disabled_for[name] = agents
+        else:
+            disabled_for.pop(name, None)
+    return policy._replace(disabled_for=disabled_for)
 
 
 def _entries(survey: Survey, name: str, root: str | None) -> list[Entry]:

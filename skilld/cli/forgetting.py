@@ -18,7 +18,7 @@ from skilld.history.health import damaged_files, read_notes
 from skilld.history.model import EntryKind, SkillVersion
 from skilld.history.recording import open_history, record_history
 from skilld.history.versions import still_called
-from skilld.library.versions import versions_of
+from skilld.library.versions import RecordedSkills
 from skilld.links.passes import locked_inputs, run_pass
 from skilld.links.plan import Options
 from skilld.links.store import Store
@@ -76,7 +76,8 @@ class _Holds(Enum):
 
 def plan_forget(store: Store, survey: Survey, names: Sequence[str]) -> ForgetPlan:
     with open_history(store, survey) as history:
-        called = (each for name in names for each in still_called(versions_of(history, survey, [name]), name))
+        recorded = RecordedSkills(history, survey)
+        called = (each for name in names for each in still_called(recorded.called(name), name))
         skills = list({each[-1].skill: each for each in called}.values())
         versions = [version for each in skills for version in each]
         contents = [history.contents(version) for version in versions]

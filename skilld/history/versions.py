@@ -79,19 +79,15 @@ def by_skill(versions: Iterable[SkillVersion]) -> list[list[SkillVersion]]:
     return list(skills.values())
 
 
-def skills_called(versions: Iterable[SkillVersion], name: str) -> list[list[SkillVersion]]:
-    """Return the versions of each skill that has or once had this name, or ROOT/NAME, or such a folder."""
-    return [skill for skill in by_skill(versions) if any(is_called(version, name) for version in skill)]
-
-
-def is_called(version: SkillVersion, name: str) -> bool:
+def names_of(version: SkillVersion) -> set[str]:
+    """Return what a version can be called, case-folded: its name, ROOT/NAME, and its folder."""
     names = (version.name, f"{version.root}/{version.name}", os.path.basename(version.path))
-    return name.casefold() in map(str.casefold, names)
+    return {name.casefold() for name in names}
 
 
 def still_called(skills: Sequence[Sequence[SkillVersion]], name: str) -> Sequence[Sequence[SkillVersion]]:
     """Return those of the skills that have the name now, or all of them if none has."""
-    return [versions for versions in skills if is_called(versions[-1], name)] or skills
+    return [versions for versions in skills if name.casefold() in names_of(versions[-1])] or skills
 
 
 def whole_versions(history: History, versions: Sequence[SkillVersion]) -> Iterator[SkillVersion]:

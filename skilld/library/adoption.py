@@ -111,7 +111,7 @@ def _with_needed_skills(context: LibraryContext, operation: Operation, chooser: 
 
 def _found(context: LibraryContext, name: str) -> list[Found]:
     """Return the found skills with this name, in any case."""
-    return [each for each in context.library.found if each.name.casefold() == name.casefold()]
+    return [each for each in context.library.found_called(name) if each.name.casefold() == name.casefold()]
 
 
 def _candidates(context: LibraryContext, name: str, chosen: str | None) -> list[_Candidate]:

@@ -257,20 +257,18 @@ def first_step(context: LibraryContext, copy: Source | Found) -> Request | None:
     return None if copy.root.managed else Move(exactly(copy.name), context.managed.name)
 
 
-def without_origin(context: LibraryContext) -> list[Source | Found]:
-    """Return the user's own skills that are not known to come from anywhere."""
+def without_origin(context: LibraryContext, name: str | None = None) -> list[Source | Found]:
+    """Return the user's own skills that are not known to come from anywhere: all, or those of this name."""
     library = context.library
-    own = (
-        each
-        for each in context.sources.all
-        if each.root.managed or not (each.root.shared or each.root.plugin)
-    )
-    return [*(each for each in own if not library.origins.installed_for(each)), *library.found]
+    sources = [entry.source for entry in context.sources.called(name)] if name else context.sources.all
+    own = (each for each in sources if each.root.managed or not (each.root.shared or each.root.plugin))
+    found = library.found_called(name) if name else library.found
+    return [*(each for each in own if not library.origins.installed_for(each)), *found]
 
 
 def _on_copies(context: LibraryContext, name: str, skill: FetchedSkill) -> Iterator[str]:
     """Yield a sentence for each copy outside the managed root, whose edits the installed skill will lack."""
-    for copy in without_origin(context):
+    for copy in without_origin(context, name):
         is_copy = copy.name == name and looks_like_copy(copy.path, skill.folder)
         if is_copy and is_modified(real_path(copy.path), skill.entry):
             step = first_step(context, copy)

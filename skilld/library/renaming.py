@@ -68,7 +68,8 @@ def _references_to(context: LibraryContext, source: Source, moves: bool) -> list
             if source.is_called(each.sibling) or (moves and within(each.target(other.real), source.real)):
                 places.append(f"{other.name} ({each.place})")
         with suppress(OSError):
-            lines = enumerate(decode(read_file(other.file, MOST_SKILL_FILE_BYTES)).split("\n"), 1)
+            text = decode(read_file(other.file, MOST_SKILL_FILE_BYTES))
+            lines = enumerate(text.split("\n") if source.name in text else (), 1)
             places += (
                 f"{other.name} ({SKILL_FILE}:{number})" for number, line in lines if mention.search(line)
             )

@@ -1,5 +1,6 @@
 """`restore`: chooses a version of a skill in the history, and proposes to bring it back."""
 
+import os
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -11,9 +12,9 @@ from skilld.history.database import History
 from skilld.history.folders import FolderLister
 from skilld.history.model import SkillVersion
 from skilld.history.recording import open_history, record_history
-from skilld.history.versions import by_skill, has_later_edits, still_called, whole_versions
+from skilld.history.versions import has_later_edits, still_called, whole_versions
 from skilld.library.restoring import destination_of, propose_restore
-from skilld.library.versions import select_recorded, versions_of
+from skilld.library.versions import RecordedSkills, select_recorded
 from skilld.links.store import Store
 from skilld.links.survey import Library
 from skilld.operations.batches import propose_for_each
@@ -39,8 +40,9 @@ def restore(store: Store, context: LibraryContext, request: Restore) -> Operatio
     record_history(store, library)  # so that it has the skills as they are now
     with open_history(store, library) as history:
         propose = partial(_restore_one, context, history, FolderLister(library), request)
+        recorded = RecordedSkills(history, library)
         if request.lost:
-            skills = sorted(by_skill(history.versions()), key=lambda versions: versions[-1].id)
+            skills = sorted(recorded.all, key=lambda versions: versions[-1].id)
             at_path = {versions[-1].path: versions for versions in skills}
             parts = [
                 _restore_loss(library, loss, at_path.get(loss.path), propose) for loss in library.open_losses
@@ -49,7 +51,7 @@ def restore(store: Store, context: LibraryContext, request: Restore) -> Operatio
         selection = select_recorded(history, library, request.names)
 
         def restore_selected(skill: Selected) -> Operation:
-            skills = versions_of(history, library, [skill.label])
+            skills = recorded.called(skill.label)
             # A root can have several skills of one name.
             skills = [each for each in skills if each[-1].path == skill.path] or skills
             part = propose(skill.label, skills, len(selection.skills))
@@ -124,7 +126,6 @@ def _likeliest_first(
 
     A skill that only once had the name counts only if none has it now.
     """
-    lost = {loss.path for loss in context.library.losses}
     effective = {
         entry.source.path for entry in context.sources.called(name) if entry.state is State.EFFECTIVE
     }
@@ -132,6 +133,7 @@ def _likeliest_first(
     def likelihood(versions: Sequence[SkillVersion]) -> tuple[bool, float, bool]:
         last = versions[-1]
         changed = last.ended or (last.at if len(versions) > 1 else 0)
+        lost = {loss.path for loss in context.library.lost_called(os.path.basename(last.path))}
         return last.path in lost, changed, last.path in effective
 
     return sorted(still_called(skills, name), key=likelihood, reverse=True)

@@ -19,10 +19,9 @@ from skilld.history.versions import (
     diff_lines,
     diff_side,
     entry_changes,
-    is_called,
     is_whole,
+    names_of,
     not_kept,
-    skills_called,
 )
 from skilld.links.store import Store
 from skilld.links.survey import Library
@@ -58,17 +57,22 @@ def gone_versions(history: History, library: Library) -> list[SkillVersion]:
     return [last for last in absent if not within_any(last.path, library.holds.paths)]
 
 
-def versions_of(history: History, library: Library, names: Sequence[str]) -> list[list[SkillVersion]]:
-    """Return the versions of each skill that has or had one of these names, or with no name of all.
+class RecordedSkills:
+    """The versions of each skill in the history. They are read once, as a command may ask for every name."""
 
-    Raise if a name has none.
-    """
-    versions = history.versions()
-    skills = by_skill(versions)
-    for name in names:
-        if not any(is_called(version, name) for version in versions):
-            raise _no_versions_error(library, name, {version.name for version in versions})
-    return [each for each in skills if not names or any(is_called(v, name) for v in each for name in names)]
+    def __init__(self, history: History, library: Library) -> None:
+        self.all = by_skill(history.versions())
+        self._library = library
+        self._by_name: dict[str, list[list[SkillVersion]]] = {}
+        for versions in self.all:
+            for name in {name for version in versions for name in names_of(version)}:
+                self._by_name.setdefault(name, []).append(versions)
+
+    def called(self, name: str) -> list[list[SkillVersion]]:
+        """Return the versions of each skill that has or once had this name. Raise if there is none."""
+        if skills := self._by_name.get(name.casefold()):
+            return skills
+        raise _no_versions_error(self._library, name, {each.name for skill in self.all for each in skill})
 
 
 def _no_versions_error(library: Library, name: str, known_names: set[str]) -> SkilldError:
@@ -106,7 +110,8 @@ def _places(
     history: History, library: Library, names: Sequence[str]
 ) -> dict[int, tuple[list[SkillVersion], int]]:
     """Return, by each version's id, the versions of its skill and its index in those."""
-    skills = versions_of(history, library, names)
+    recorded = RecordedSkills(history, library)
+    skills = [versions for name in names for versions in recorded.called(name)] if names else recorded.all
     return {each.id: (versions, index) for versions in skills for index, each in enumerate(versions)}
 
 
@@ -150,12 +155,12 @@ def gone_skill_error(store: Store, library: Library, name: str) -> SkilldError |
     if not os.path.lexists(library.inputs.places.history):
         return None
     with suppress(SkilldError), open_history(store, library) as history:
-        for versions in reversed(skills_called(history.versions(), name)):
-            if (last := versions[-1]).path in library.readings:
-                message = f"{name} is now called {last.name}."
-                remedy = Remedy("See", Why(exactly(last.name)))
-            else:
-                message = f"{name} is gone. It was at {tilde(last.path)}."
-                remedy = Remedy("Bring it back", Restore(exactly(name)))
-            return SkilldError("unknown-skill", name, message, remedy)
+        last = RecordedSkills(history, library).called(name)[-1][-1]
+        if last.path in library.readings:
+            message = f"{name} is now called {last.name}."
+            remedy = Remedy("See", Why(exactly(last.name)))
+        else:
+            message = f"{name} is gone. It was at {tilde(last.path)}."
+            remedy = Remedy("Bring it back", Restore(exactly(name)))
+        return SkilldError("unknown-skill", name, message, remedy)
     return None

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import chain, takewhile
 
 from skilld.base.files import COARSEST_TICK_NS
-from skilld.base.paths import read_link, real_entry, real_path, within, within_any
+from skilld.base.paths import path_and_parents, read_link, real_entry, real_path, within, within_any
 from skilld.base.problems import SkilldError
 from skilld.links.store import Store
 from skilld.links.survey import Library
@@ -160,13 +160,13 @@ def _without_removals_by_commands(losses: list[Loss], library: Library) -> list[
     """Drop the skills that the journal shows as removed since they were last seen."""
     if not losses:
         return []
-    removals = list(_removals(library, since=min(loss.seen for loss in losses)))
+    removals = _removals(library, since=min(loss.seen for loss in losses))
+    last_removed = dict(sorted(removals))
 
     def is_removed(loss: Loss) -> bool:
-        places = {place for place, at in removals if at >= loss.seen}
-        if f"{real_path(loss.path)}/{SKILL_FILE}" in places:
-            return True
-        return not loss.emptied and within_any(real_entry(loss.path), places)
+        folders = () if loss.emptied else path_and_parents(real_entry(loss.path))
+        places = (f"{real_path(loss.path)}/{SKILL_FILE}", *folders)
+        return any(last_removed[place] >= loss.seen for place in places if place in last_removed)
 
     return [loss for loss in losses if not is_removed(loss)]
 

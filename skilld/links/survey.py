@@ -6,12 +6,12 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple, Self, dataclass_transform
+from typing import NamedTuple, Self, TypeVar, dataclass_transform
 
 from skilld.agents.model import Environment, Folders
 from skilld.base.hanging import RemoteMounts
 from skilld.base.homes import OtherHomes
-from skilld.base.paths import Places, read_link, real_path, tilde, within, within_any
+from skilld.base.paths import Places, nearest_of, read_link, real_path, tilde, within, within_any
 from skilld.base.problems import Problem, Remedy, SkilldError, UnknownSkillError
 from skilld.base.requests import (
     PATH,
@@ -49,6 +49,8 @@ from skilld.skills.scan import RootScan
 from skilld.skills.selectors import Selectable
 from skilld.skills.sources import Sources, effective_or_first
 
+_Skill = TypeVar("_Skill", Found, Loss)
+
 
 class Inputs(NamedTuple):
     """The settings and the environment that a pass uses."""
@@ -80,7 +82,18 @@ class _Value:
         vars(self).update(fields)
 
     def _replace(self, **changes: object) -> Self:
-        return type(self)(**{**vars(self), **changes})
+        """What a property has cached stays behind, as it may rest on a field that changes."""
+        kind = type(self)
+        cached = {name for name in vars(self) if isinstance(getattr(kind, name, None), cached_property)}
+        return kind(**{name: each for name, each in vars(self).items() if name not in cached} | changes)
+
+
+def _by_name_and_folder(skills: Iterable[_Skill]) -> dict[str, list[_Skill]]:
+    by_name: dict[str, list[_Skill]] = {}
+    for each in skills:
+        for name in {each.name.casefold(), os.path.basename(each.path).casefold()}:
+            by_name.setdefault(name, []).append(each)
+    return by_name
 
 
 class Library(_Value):
@@ -141,10 +154,11 @@ class Library(_Value):
     def refuse_if_in_plugin(self, *places: str) -> None:
         """Raise if one of these real paths is in a plugin's skill, unless that is a root's skill too."""
         own = {source.real for source in self.sources.all if not source.root.plugin}
-        for plugin in self.plugins.installed:
-            for source in (each for each in plugin.sources if each.real not in own):
-                if any(within(place, source.real) for place in places):
-                    raise self._in_plugin_error(source)
+        sources = (source for plugin in self.plugins.installed for source in plugin.sources)
+        theirs = {source.real: source for source in sources if source.real not in own}
+        for place in places:
+            if real := nearest_of(place, theirs):
+                raise self._in_plugin_error(theirs[real])
 
     def is_in_replaced_plugin(self, place: str, since: float) -> bool:
         """Tell whether this real path is only a plugin's, which was upgraded or removed after that time."""
@@ -239,16 +253,19 @@ class Library(_Value):
 
     def found_called(self, name: str) -> list[Found]:
         """Return the found skills that have this name, or a folder of this name."""
-        folded = name.casefold()
-        return [
-            each
-            for each in self.found
-            if folded in (each.name.casefold(), os.path.basename(each.path).casefold())
-        ]
+        return list(self._found_by_name.get(name.casefold(), ()))
 
     def lost_called(self, name: str) -> list[Loss]:
         """Return the lost skills that had this name, or a folder of this name."""
-        return [loss for loss in self.losses if loss.is_called(name)]
+        return list(self._lost_by_name.get(name.casefold(), ()))
+
+    @cached_property
+    def _found_by_name(self) -> dict[str, list[Found]]:
+        return _by_name_and_folder(self.found)
+
+    @cached_property
+    def _lost_by_name(self) -> dict[str, list[Loss]]:
+        return _by_name_and_folder(self.losses)
 
     def selecting_loss(self, loss: Loss) -> Selectors:
         """Return the selector that means this lost skill, and no other one of its name."""

@@ -23,7 +23,7 @@ from skilld.operations.lock_file import lock_file_row
 from skilld.operations.project import Project
 from skilld.operations.sharing import SharedFolders
 from skilld.skills import Entry, Source
-from skilld.skills.lock_file import LockFileEntry, read_lock_file
+from skilld.skills.lock_file import Entries, LockFileEntry
 from skilld.skills.losses import Loss
 from skilld.skills.sources import Sources
 from skilld.skills.tree import digest_of, identity, read_tree
@@ -84,13 +84,14 @@ class LibraryContext(NamedTuple):
     def lock_file(self) -> str:
         return real_path(f"{self.managed.path}/{LOCK_FILE}")
 
-    def installed(self) -> dict[str, LockFileEntry]:
-        """Return the lock file's skills, by folder. Raise if the file is not valid."""
-        entries = read_lock_file(self.lock_file)[1]
-        if self.project and (failure := self.library.origins.failure):
+    def installed(self) -> Entries:
+        """Return the lock file's skills, by folder. Raise if the file is not valid.
+
+        A project's include those of another tool.
+        """
+        if failure := self.library.origins.failure:
             raise SkilldError(failure.code, failure.subject, failure.message, failure.remedy)
-        # A project's include those of another tool.
-        return dict(self.library.origins.lock_file_entries) if self.project else entries
+        return self.library.origins.lock_file_entries
 
     def called(self, name: str) -> list[Entry]:
         """Return the sources' entries with this name. Raise if there is none."""

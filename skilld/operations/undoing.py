@@ -152,8 +152,8 @@ def _lock_file_back(context: LibraryContext, entry: journal.JournalEntry, whole:
     `whole` brings back the old file. That will do unless somebody has changed it since, as by a git pull.
     """
     place = whole.place
-    has_entries = any(each.file is KeyedFile.IN_LOCK_FILE for each in entry.changes)
-    if not (has_entries and journal.is_lock_file(place, context.lock_file) and os.path.isfile(place)):
+    is_lock_file = journal.is_lock_file(place, context.lock_file) and os.path.isfile(place)
+    if not (is_lock_file and any(each.file is KeyedFile.IN_LOCK_FILE for each in entry.changes)):
         return None
     with suppress(SkilldError):  # a file that is not valid has no entries to keep
         old, now = read_lock_file(whole.new)[0]["skills"] if whole.new else {}, read_lock_file(place)[0]

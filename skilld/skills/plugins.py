@@ -104,7 +104,8 @@ class InstalledPlugin(NamedTuple):
 
         That is each variable which only the plugin's agent sets, and the hooks if one names the skill.
         """
-        found = {each.decode() for text in _texts(source.path) for each in re.findall(_PLUGIN_VARIABLE, text)}
+        texts = (text for text in _texts(source.path) if b"PLUGIN_" in text or b"extensionPath" in text)
+        found = {each.decode() for text in texts for each in re.findall(_PLUGIN_VARIABLE, text)}
         names = (f"/{os.path.basename(source.path)}/", f"{self.prefix}:{source.name}")
         mention = re.compile(os.fsencode("|".join(map(re.escape, names))) + rb"(?:(?<=/)|(?![\w-]))")
         is_hooked = any(map(mention.search, _texts(f"{self.root.path}/hooks")))
