@@ -52,7 +52,7 @@ def matrix(survey: Survey, store: StateFolder, sources: Collection[Source]) -> d
     reach_of = cache(Reaches(survey).of)
     for agent in survey.inputs.agents:
         target = ProbeTarget(agent)
-        switches = AgentSwitches(survey, target)
+        switches, route = AgentSwitches(survey, target), route_text(survey, agent)
         skills = with_plugin_skills(survey, agent, expected_skills(survey, target))
         routes = {expected.source.path: expected for expected in reversed(skills)}
         if (proof := proofs.get(target.key)) and proof.missing:
@@ -66,12 +66,12 @@ def matrix(survey: Survey, store: StateFolder, sources: Collection[Source]) -> d
                 state, reason = _visibility(expected, switch, proof, survey, examine)
                 cells[source.path][agent] = Cell(state, reason, expected.path, switch)
             else:
-                cells[source.path][agent] = _without_route(agent, source, survey, reach_of)
+                cells[source.path][agent] = _without_route(agent, source, survey, reach_of, route)
     return cells
 
 
 def _without_route(
-    agent: str, source: Source, survey: Survey, reach_of: Callable[[Source], Reach | None]
+    agent: str, source: Source, survey: Survey, reach_of: Callable[[Source], Reach | None], route: str
 ) -> Cell:
     """Return the cell for a skill that is in none of the agent's folders, with the reason."""
     placement = survey.placements.of(source)
@@ -80,7 +80,7 @@ def _without_route(
     if isinstance(placement.reason, Disabled):
         return Cell(Visibility.DISABLED, str(placement.reason))
     if isinstance(placement.reason_for(agent), OnDemand):
-        return _on_demand(agent, reach_of(source), survey)
+        return _on_demand(agent, reach_of(source), route)
     if reason := placement.reason_for(agent):
         shared = [] if placement.allows(agent) else _folders_with(source, agent, survey)
         leak = f", but this agent can still load it from {join_words(shared)}" if shared else ""
@@ -90,10 +90,10 @@ def _without_route(
     return Cell(Visibility.UNLINKED, f"no link can be made for it; `{Command('status')}` says why")
 
 
-def _on_demand(agent: str, reach: Reach | None, survey: Survey) -> Cell:
+def _on_demand(agent: str, reach: Reach | None, route: str) -> Cell:
     if reach is None or agent in reach.not_for:
         return Cell(Visibility.FILTERED, "it is on demand, and is manual or switched off in the agent")
-    if route := route_text(survey, agent):
+    if route:
         return Cell(Visibility.ON_DEMAND, f"it is reached by {route}")
     return Cell(
         Visibility.UNLINKED, f"it is on demand, and nothing leads there; `{Command('status')}` says why"
