@@ -43,7 +43,7 @@ def test_the_overview_makes_the_lists_fit_and_switches_suggestions(visit, home):
     for number in range(40):
         home.skill(f"lib/long-{number}", description="Paints fences. " * 30)
     page = visit()
-    press(page, "Put what does not fit on demand")
+    press(page, "Shorten the lists")
     agree(page, "to fit in 3,000 tokens", "Put on demand", "on demand.")
     assert 0 < len(home.links(home.claude)) < 40
     press(page, "Switch on suggestions for Claude Code")

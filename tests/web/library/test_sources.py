@@ -189,6 +189,7 @@ def test_back_keeps_the_results_the_filter_and_the_selection(visit, home, reposi
     page.get_by_label("Source").fill(repository)
     press(page, "List its skills")
     page.get_by_label("Select clash").check()
+    assert page.url.endswith("#catalogs")  # a source may hold a password
     page.get_by_label("Narrow the list").fill("grows")
     page.get_by_role("link", name="Open: grows").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("grows")

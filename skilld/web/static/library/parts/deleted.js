@@ -16,7 +16,7 @@ export function DeletedSkills({ search = "" }) {
   return shown.length > 0 && html`<${Panel} title=${search ? "Deleted skills that match" : "Deleted skills"}>
     <ul class="divided">
       ${shown.map((skill) => html`<li key=${skill.id} class="split">
-        <p><a href=${skillAddress(skill.id)} title=${skill.id}>${skill.name}</a> <span class="quiet small-text">deleted <${Time} at=${skill.at} /></span></p>
+        <p><a href=${skillAddress(skill.id)} title=${skill.id}>${skill.name}</a> <span class="quiet small-text unbroken">deleted <${Time} at=${skill.at} /></span></p>
         <${Button} small aria-label="Restore: ${skill.name}" onClick=${() => perform({ action: "restore", names: byPlace(skill) })}>Restore<//>
       </li>`)}
     </ul>

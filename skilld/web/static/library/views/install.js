@@ -5,15 +5,15 @@ import { html, useState } from "../../shared/preact.js";
 import { useLibrary, useRead } from "../library.js";
 import { Heading } from "../parts/layout.js";
 import { Offers } from "../parts/offers.js";
-import { addressOf, go } from "../router.js";
+import { go, useKept } from "../router.js";
 
-// The address has what was asked for, under `name`.
+// What was asked for stays out of the address, which the browser stores, as a source may hold a password.
 function SearchForm({ name, query, button, error, ...field }) {
   const [typed, setTyped] = useState({});
   const text = typed.query === query ? typed.text : (query[name] ?? "");
   function submit(event) {
     event.preventDefault();
-    go(addressOf("catalogs", "", { [name]: text.trim() || " " })); // an empty search lists all
+    go("#catalogs", new Map([["asked", { [name]: text.trim() }]]));
   }
   return html`<form class="card one-field" onSubmit=${submit}>
     <${Field} value=${text} error=${name in query && error?.message} onInput=${(event) => setTyped({ query, text: event.target.value })} ...${field} />
@@ -21,14 +21,15 @@ function SearchForm({ name, query, button, error, ...field }) {
   </form>`;
 }
 
-export function Install({ query }) {
+export function Install({ query: inAddress }) {
   const { catalogs } = useLibrary();
-  const { source, words } = query;
-  const path = source ? "offers" : words && "search";
-  const { data, error } = useRead(path, source ? { source } : { words: words?.trim() }, { kept: true, once: true });
+  const [asked] = useKept("asked");
+  const query = inAddress.source || !asked ? inAddress : asked;
+  const path = "source" in query ? "offers" : "words" in query && "search";
+  const { data, error } = useRead(path, query, { kept: true, once: true });
 
   function content() {
-    if (data) return html`<${Offers} ...${data} isRanked=${Boolean(words?.trim())} />`;
+    if (data) return html`<${Offers} ...${data} isRanked=${Boolean(query.words)} />`;
     if (path) return !error && html`<p class="quiet" role="status">Fetching…</p>`;
     return html`<${Empty} title="Name a source to see its skills">
       Try <code>anthropics/skills</code> on GitHub, or <code>bundled</code> for the skill that teaches an agent to use skilld.

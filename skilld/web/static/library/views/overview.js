@@ -115,8 +115,8 @@ function OnDemand({ library }) {
   const able = library.agents.filter(({ suggests }) => suggests !== null);
   const toggle = ({ name, suggests }) => perform({ action: "suggest", state: suggests ? "off" : "on", agents: [name] });
   return library.skills.length > 0 && library.agents.length > 0 && html`<${Panel} title="Save tokens">
-    <p class="small-text">Each listed skill costs tokens in every conversation. A skill on demand costs none until a request needs it.</p>
-    <div><${Button} small onClick=${() => perform({ action: "slim fit" })}>Put what does not fit on demand<//></div>
+    <p class="small-text">Each skill in an agent's list costs tokens in every conversation. A skill on demand costs none until a request needs it.</p>
+    <div><${Button} small onClick=${() => perform({ action: "slim fit" })}>Shorten the lists<//></div>
     ${able.length > 0 && html`<p class="small-text">With suggestions, an agent is told at each prompt which skills fit it.</p>`}
     ${able.map((agent) => html`<p key=${agent.name} class="split small-text">
       <span><b>${agent.title}</b> ${agent.suggests && html`<${Badge} tone="good">on<//>`}</span>
