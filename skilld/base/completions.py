@@ -27,7 +27,7 @@ def stored_offers() -> tuple[str, dict[str, str]] | None:
     match = re.fullmatch(r"[^ '\"\\]+ +((?:\w[\w.-]* +)*)([\w.-]*)", line, re.ASCII)
     is_at_end = os.environ.get("COMP_POINT") == str(len(line)) and os.environ["_ARGCOMPLETE"] == "1"
     table: Table | None = read_cached(table_path())
-    if not (match and is_at_end and isinstance(table, dict)):
+    if not (match and is_at_end and table):
         return None
     key = ""
     for word in match[1].split():
@@ -57,11 +57,12 @@ def complete_from_store() -> bool:
     if shell == "zsh":
         offers = {word.replace(":", "\\:"): description for word, description in offers.items()}
     separator = ":" if shell == "zsh" else os.environ.get("_ARGCOMPLETE_DFS")
+    between = os.environ.get("_ARGCOMPLETE_IFS", "\v")
     lines = (word + space + (separator + text if separator else "") for word, text in offers.items())
     file = os.environ.get("_ARGCOMPLETE_STDOUT_FILENAME") or 8
     try:
         with open(file, "w") as reply:
-            reply.write(os.environ.get("_ARGCOMPLETE_IFS", "\v").join(lines))
+            reply.write(between.join(line.replace(between, " ") for line in lines))
     except (OSError, UnicodeError):
         return False
     return True

@@ -24,17 +24,20 @@ def default_config() -> str:
     return f"{_folder('XDG_CONFIG_HOME', '~/.config', _SUPPORT)}/config.toml"
 
 
+def state_folder() -> str:
+    return _folder("XDG_STATE_HOME", "~/.local/state", _SUPPORT)
+
+
 def cache_folder() -> str:
     return _folder("XDG_CACHE_HOME", "~/.cache", "~/Library/Caches")
 
 
 def own_paths(config: str | None = None) -> tuple[str, str, str, str, str]:
     """Return the fields of `Places` for this process."""
-    state = _folder("XDG_STATE_HOME", "~/.local/state", _SUPPORT)
     return (
         absolute(config or os.environ.get("SKILLD_CONFIG") or default_config()),
-        state,
+        state_folder(),
         _folder("XDG_DATA_HOME", "~/.local/share", _SUPPORT),
-        absolute("~/Library/Logs/skilld") if _ON_MAC else f"{state}/log",
+        absolute("~/Library/Logs/skilld") if _ON_MAC else f"{state_folder()}/log",
         cache_folder(),
     )

@@ -9,12 +9,13 @@ import json
 import os
 import stat
 import sys
+import zlib
 from contextlib import suppress
 
 import skilld
 from skilld.base import vitals
 from skilld.base.files import read_file, stamp, write_file
-from skilld.base.own_folders import own_paths
+from skilld.base.own_folders import own_paths, state_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,74 +52,60 @@ def mark_of(path: str, with_content: bool) -> int:
     return hash((status.st_dev, status.st_ino, status.st_mode, status.st_uid, status.st_gid))
 
 
-def _code() -> list[object]:
-    """Return what tells this installation of skilld from any other."""
-    return [_VERSION, skilld.__version__, skilld.__file__, mark_of(skilld.__file__, True)]
+def _sealed(value: bytes) -> bytes:
+    """Return a cache file's content. Its checksum covers the value and this very installation of skilld."""
+    code = ascii((skilld.__version__, skilld.__file__, mark_of(skilld.__file__, True))).encode()
+    return b'{"version":%d,"seal":%d,"value":%b}' % (_VERSION, zlib.crc32(code + value), value)
 
 
 def read_cached(path: str) -> "Any":
-    """Return the value in a cache file, or None unless this very installation has written it."""
-    with suppress(OSError, ValueError, TypeError, LookupError, RecursionError):
-        content = json.loads(read_file(path))
-        if [content["version"], *content["code"]] == _code():
-            return content["value"]
+    """Return the value in a cache file, or None if that is damaged or another installation has written it."""
+    with suppress(OSError):
+        data = read_file(path)
+        value = data.partition(b'"value":')[2][:-1]
+        if data == _sealed(value):
+            return json.loads(value)
     return None
 
 
 def write_cached(path: str, value: object) -> None:
-    """Store the value, unless the file has it already. Without the file, skilld is only slower."""
-    version, *code = _code()
-    data = json.dumps({"version": version, "code": code, "value": value}, separators=(",", ":")).encode()
+    """Store the value. Without the file, skilld is only slower."""
     with suppress(OSError):
-        if read_file(path) == data:
-            return
-    with suppress(OSError):
-        write_file(path, data, durable=False)
+        write_file(path, _sealed(json.dumps(value, separators=(",", ":")).encode()), durable=False)
 
 
 def standing_verdict(cache: str) -> "Verdict | None":
-    """Return the verdict in this cache folder, if nothing that it rests on has changed.
+    """Return the verdict in this cache folder, if it is about this process's state and nothing has changed.
 
     A folder's mark comes before those of its entries, and no symlink is followed. So this stops at a path
     that now leads elsewhere, before it could enter a mount that hangs.
     """
     verdict: Verdict | None = read_cached(f"{cache}/{VERDICT_FILE}")
-    with suppress(ValueError, TypeError, LookupError):  # the file is damaged
-        if (
-            verdict
-            and verdict["mounts"] == vitals.remote_mount_points()
-            and all(mark_of(path, with_content) == mark for path, with_content, mark in verdict["marks"])
-            and verdict["running"] == vitals.is_held(verdict["daemon_lock"])
-        ):
-            return verdict
+    if (
+        verdict
+        and os.path.dirname(verdict["daemon_lock"]) == state_folder()
+        and verdict["mounts"] == vitals.remote_mount_points()
+        and all(mark_of(path, with_content) == mark for path, with_content, mark in verdict["marks"])
+        and verdict["running"] == vitals.is_held(verdict["daemon_lock"])
+    ):
+        return verdict
     return None
 
 
-def process_facts(config: str, state: str, data: str) -> list[object]:
+def process_facts(config: str, data: str) -> list[object]:
     """Return what a survey takes from its process and the system. Generated files name the Python."""
-    return [
-        config,
-        state,
-        data,
-        os.path.expanduser("~"),
-        os.geteuid(),
-        sys.executable,
-        vitals.is_disk_full(data),
-    ]
+    return [config, data, os.path.expanduser("~"), os.geteuid(), sys.executable, vitals.is_disk_full(data)]
 
 
 def standing_answers() -> "Answers | None":
     """Return the stored answers, if a survey by this process would give the same."""
-    config, state, data, _, cache = own_paths()
+    config, _, data, _, cache = own_paths()
     verdict = standing_verdict(cache)
-    with suppress(ValueError, TypeError, LookupError, AttributeError):  # the file is damaged
-        if not (verdict and (answers := verdict["answers"])):
+    if not (verdict and (answers := verdict["answers"])):
+        return None
+    if answers["daemon"]:
+        pid, patience = answers["daemon"]
+        if vitals.is_stopped(pid) or vitals.seconds_since_beat(verdict["daemon_lock"]) > patience:
             return None
-        if answers["daemon"]:
-            pid, patience = answers["daemon"]
-            if vitals.is_stopped(pid) or vitals.seconds_since_beat(verdict["daemon_lock"]) > patience:
-                return None
-        has_variables = all(os.environ.get(name, "") == value for name, value in answers["variables"].items())
-        if has_variables and answers["process"] == process_facts(config, state, data):
-            return answers
-    return None
+    has_variables = all(os.environ.get(name, "") == value for name, value in answers["variables"].items())
+    return answers if has_variables and answers["process"] == process_facts(config, data) else None

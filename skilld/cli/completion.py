@@ -20,6 +20,7 @@ from skilld.base.completions import (
 from skilld.base.paths import locate
 from skilld.base.problems import SkilldError
 from skilld.base.verdict import read_cached, standing_verdict, write_cached
+from skilld.base.vitals import is_held
 from skilld.cli.parser import COMMANDS, Parser, build, command_in
 from skilld.links.store import Store
 from skilld.terminal.arguments import Subcommand
@@ -46,7 +47,9 @@ def _store_what_is_missing(store: Store) -> None:
     if read_cached(table_path()) is None:
         write_cached(table_path(), offers_table())
     _, offers = stored_offers() or ("", {})
-    if any(each.startswith(NAMES_OF_KIND) for each in offers) and not standing_verdict(store.places.cache):
+    wants_names = any(each.startswith(NAMES_OF_KIND) for each in offers)
+    # A daemon stores its own verdict, which must have the agents' programs that are on its PATH.
+    if wants_names and not (is_held(store.daemon_lock) or standing_verdict(store.places.cache)):
         # These are slow to import, and only names need them.
         from skilld.reports.status import short_line
         from skilld.reports.verdict import store_verdict

@@ -14,6 +14,7 @@ from skilld.daemon.periodic import schedules
 from skilld.daemon.watch_list import WatchList, make_watch_list
 from skilld.links.inputs import ENVIRONMENT_CHANGED
 from skilld.links.liveness import patience
+from skilld.links.passes import is_interrupted
 from skilld.links.store import Store
 from skilld.links.survey import Survey
 from skilld.skills import COPY_MARKER, SKILL_FILE
@@ -30,7 +31,8 @@ def store_verdict(store: Store, short_line: Callable[[Status], str]) -> None:
     with noting_reads() as reads:
         status = build_status(store)
         survey = status.survey
-        if survey is None or status.daemon.hung or not survey.is_settled:
+        # A command that is under way can be killed, and then only its lock tells.
+        if survey is None or status.daemon.hung or not survey.is_settled or is_interrupted(survey.inputs):
             return
         answers = _answers(status, survey, store, reads, short_line)
         watch_list = make_watch_list(store, survey, {k: v for k, v in schedules(survey, store).items() if v})
@@ -73,7 +75,7 @@ def _answers(
     line, names = short_line(status), {kind: sorted(each(survey)) for kind, each in OFFERED_NAMES.items()}
     here = {name: os.environ.get(name, "") for name in sorted(reads.variables)}
     return {
-        "process": verdict.process_facts(store.places.config, store.places.state, inputs.places.data),
+        "process": verdict.process_facts(store.places.config, inputs.places.data),
         "variables": {**here, **inputs.environment.variables, **inputs.config.variables},
         "daemon": (record.pid, patience(record)) if status.daemon.running else None,
         "line": line,

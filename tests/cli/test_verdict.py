@@ -15,11 +15,13 @@ from unittest import mock
 
 import argcomplete
 import pytest
+from platformdirs.macos import MacOS
+from platformdirs.unix import Unix
 
-from skilld.base import locks, vitals
+from skilld.base import locks, own_folders, vitals
 from skilld.base.completions import complete_from_store, table_path
-from skilld.base.own_folders import own_paths
-from skilld.base.paths import locate
+from skilld.base.files import COARSEST_TICK_NS
+from skilld.base.paths import Places, absolute, locate
 from skilld.base.verdict import standing_answers, standing_verdict, write_cached
 from skilld.cli.completion import offers_table
 from skilld.cli.parser import COMMANDS, build
@@ -220,6 +222,13 @@ def test_verdict_waits_for_a_tick_and_outlasts_the_noise_of_a_home(busy):
     assert stored() == surveyed()[0]
 
 
+def test_no_verdict_while_a_command_is_under_way_as_it_may_be_killed(synced):
+    come_to_rest(synced)
+    with locks.hold(str(synced.state / "pass.lock"), 1):
+        synced.write(locate().pending, "")
+        assert store_now(tick_ns=-(10**9)) is None
+
+
 def test_no_answer_for_another_environment_or_system(busy):
     busy.write(busy.state / "daemon.lock", "")
     come_to_rest(busy)
@@ -278,14 +287,11 @@ def test_prompt_gets_the_verdict_without_the_engine_and_a_damaged_one_is_ignored
     file = synced / locate().cache / "verdict.json"
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     assert _as_installed(synced, "status", "--short") == (3, "skilld: daemon not running\n", False)
-    content = json.loads(file.read_text())
-    for damaged in (
-        "",
-        "[]",
-        {**content, "version": 2},
-        {**content, "value": {**content["value"], "marks": 1}},
-    ):
-        file.write_text(damaged if isinstance(damaged, str) else json.dumps(damaged))
+    content = file.read_text()
+    assert json.loads(content)["version"] == 1
+    edits = [('"version":1', '"version":2'), ('"line"', '"lime"'), ('"exit_code":3', '"exit_code":0')]
+    for damaged in ("", "[]", content[:-9], *(content.replace(*each) for each in edits)):
+        file.write_text(damaged)
         assert stored() is None
     before = snapshot(synced.path, times=True)
     assert _as_installed(synced, "status", "--short") == (3, "skilld: daemon not running\n", True)
@@ -328,7 +334,7 @@ STORED_LINES = [
     "set ",
     "set use w",
 ]
-STORED_LINES += ["disable review d", "set add writing  ", "completion ", "check l", "slim -", "show none"]
+STORED_LINES += ["disable review d", "set add writing  ", "completion ", "check ", "slim -", "show none"]
 OTHER_LINES = ["install ", "disable --agent ", "disable set:", "show 'rev", "--config x show ", "nothing "]
 
 
@@ -372,14 +378,26 @@ def test_completion_stores_what_the_next_one_needs(synced):
     assert (synced.top / "reply").read_text() == "review\vrevise"
 
 
-@pytest.mark.skipif(sys.platform == "darwin", reason="macOS has other defaults")
-def test_own_folders_follow_the_xdg_variables_that_are_absolute():
-    variables = {"HOME": "/h", "XDG_STATE_HOME": "/s/", "XDG_DATA_HOME": "relative", "XDG_CACHE_HOME": ""}
-    with mock.patch.dict(os.environ, variables, clear=True):
-        assert own_paths() == (
-            "/h/.config/skilld/config.toml",
-            "/s/skilld",
-            "/h/.local/share/skilld",
-            "/s/skilld/log",
-            "/h/.cache/skilld",
-        )
+@pytest.mark.slow
+def test_tab_leaves_the_verdict_to_a_daemon_whose_path_may_have_other_agents(synced):
+    with locks.hold(str(synced.state / "daemon.lock"), 1):
+        wait_for(lambda: store_now(COARSEST_TICK_NS), "a home in which nothing has just changed")
+        (file := synced / locate().cache / "verdict.json").unlink()
+        _as_installed(synced, env=_typed(synced, "show rev"))
+    assert (synced.top / "reply").read_text() == "review "
+    assert not file.exists()
+
+
+@pytest.mark.parametrize("system", [Unix, MacOS])
+def test_own_folders_are_those_of_platformdirs_where_releases_kept_their_files(system):
+    names = [f"XDG_{kind}_HOME" for kind in ("CONFIG", "STATE", "DATA", "CACHE")]
+    values = ["", " ", "relative", "~/x", " /x", "/x", "/x/", "/x ", "//x/../y", "/", "/x:/y"]
+    cases = [{}, *({name: value} for name in names for value in values)]
+    for variables in ({"HOME": home, **each} for home in ("/h", "/h/", "/") for each in cases):
+        with (
+            mock.patch.dict(os.environ, variables, clear=True),
+            mock.patch.object(own_folders, "_ON_MAC", system is MacOS),
+        ):
+            folders = system("skilld")
+            config, *others = (getattr(folders, f"user_{kind}_dir") for kind in Places._fields)
+            assert locate() == tuple(map(absolute, (f"{config}/config.toml", *others))), variables

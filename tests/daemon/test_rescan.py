@@ -3,6 +3,7 @@
 import pytest
 
 from skilld.base.paths import locate
+from skilld.base.verdict import standing_verdict
 from skilld.daemon.polling import RescanShortcut
 from skilld.daemon.waiting import Timers
 from skilld.links.passes import locked_inputs, run_pass
@@ -45,6 +46,13 @@ def test_rescan_makes_a_pass_for_each_change_that_no_pass_has_seen(synced):
     assert rescans.makes_a_pass(meanwhile=lambda: synced.skill("team/review", name="renamed"))
     assert rescans.makes_a_pass()
     assert "renamed" in synced.links(synced.claude)
+
+
+def test_rescan_ignores_a_verdict_about_another_state_folder(synced, monkeypatch):
+    """As in a home that was copied with its cache, or where two setups share one."""
+    wait_for(store_now)
+    monkeypatch.setenv("XDG_STATE_HOME", str(synced.top / "other"))
+    assert standing_verdict(locate().cache) is None
 
 
 def test_rescan_makes_a_pass_for_an_upgraded_agent_and_while_a_problem_is_open(synced, monkeypatch):
