@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -54,10 +54,14 @@ def _until(condition: Callable[[], object], patience: float = 300) -> float:
 
 
 def _cpu(pid: int) -> float:
-    """Seconds, of its threads and of the children that it has waited for."""
+    """Seconds, of its threads and of its children, whether they have ended or not."""
     own = sum(int(file.read_text().split()[0]) for file in Path(f"/proc/{pid}/task").glob("*/schedstat"))
     ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[13:15]
-    return own / 1e9 + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+    living = 0.0
+    for child in psutil.Process(pid).children():
+        with suppress(OSError, psutil.Error):
+            living += _cpu(child.pid)
+    return own / 1e9 + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + living
 
 
 def _field(pid: int, file: str, name: str) -> int:
@@ -65,10 +69,10 @@ def _field(pid: int, file: str, name: str) -> int:
     return next(int(line.split()[1]) for line in lines if line.startswith(f"{name}:"))
 
 
-def _settle(pid: int, seconds: float = 0.2) -> None:
-    """Wait until it has done nothing for that long, and has no child."""
-    before, daemon = -1.0, psutil.Process(pid)
-    while (now := _cpu(pid)) - before > 0.005 or daemon.children():
+def _settle(pid: int, seconds: float = 1.2) -> None:
+    """Wait until it has done nothing for that long. Its recorder may sleep for a second."""
+    before = -1.0
+    while abs((now := _cpu(pid)) - before) > 0.005:
         before = now
         time.sleep(seconds)
 
@@ -79,7 +83,7 @@ def running(setup: Setup) -> Iterator[int]:
     with (setup.home / "daemon output").open("wb") as output:
         process = subprocess.Popen(setup.watch, env=setup.env, cwd=setup.home, stdout=output, stderr=output)
     try:
-        _settle(process.pid, 1)
+        _settle(process.pid)
         yield process.pid
         if process.poll() is not None:
             raise SystemExit(f"The daemon in {setup.home} has ended.")

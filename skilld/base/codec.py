@@ -126,6 +126,7 @@ class _Converter(NamedTuple):
 
     read: Callable[[Any], Any]
     write: Callable[[Any], Any]
+    plain: type | None = None  # set if a value of this type is stored as it is
 
 
 @cache
@@ -133,7 +134,7 @@ def _converter(kind: Any, defaults: bool) -> _Converter:
     if kind is Any:
         return _Converter(_unchanged, _write_by_type)
     if kind in (str, int, bool, bytes):
-        return _Converter(partial(_require, kind), _unchanged)
+        return _Converter(partial(_require, kind), _unchanged, kind)
     if kind is float:
         return _Converter(_read_number, _unchanged)
     if kind is Request:
@@ -216,9 +217,9 @@ def _annotated(kind: Any, marks: Sequence[object], defaults: bool) -> _Converter
     form = next((mark for mark in marks if isinstance(mark, Form)), None)
     rules = [mark for mark in marks if isinstance(mark, Rule)]
     if Mark.ROW in marks:
-        read_stored, write_stored = _row(kind._make, [each.converter for each in _fields(kind, defaults)])
+        read_stored, write_stored, _ = _row(kind._make, [each.converter for each in _fields(kind, defaults)])
     else:
-        read_stored, write_stored = _converter(form.stored if form else kind, defaults)
+        read_stored, write_stored, _ = _converter(form.stored if form else kind, defaults)
 
     def read(stored: Any) -> Any:
         value = _checked(form.read, read_stored(stored)) if form else read_stored(stored)
@@ -259,14 +260,16 @@ def _collection(make: Callable[[Iterable[Any]], Any], items: _Converter) -> _Con
 
 
 def _row(make: Callable[[Iterable[Any]], Any], items: Sequence[_Converter]) -> _Converter:
-    reads, writes = zip(*items, strict=True)
+    reads, writes, plain = zip(*items, strict=True)
 
     def read(stored: Any) -> Any:
+        if type(stored) is list and tuple(map(type, stored)) == plain:  # a pass reads thousands of such rows
+            return make(stored)
         if len(_require(list, stored)) != len(items):
             raise DecodeError(f"must be a list of {len(items)}")
         return make(map(call, reads, stored))
 
-    return _Converter(read, lambda value: list(map(call, writes, value)))
+    return _Converter(read, list if all(plain) else lambda value: list(map(call, writes, value)))
 
 
 class _Field(NamedTuple):

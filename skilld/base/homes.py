@@ -2,7 +2,8 @@
 
 import json
 import os
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from typing import Annotated, Any, NamedTuple, TypeVar
 
@@ -146,6 +147,8 @@ class StateFolder:
         self.places = places
         self.homes = Homes(places)
         self.pass_lock = self.path("pass.lock")
+        self._queue = self.path("next.lock")
+        self._held = -1  # the lock's descriptor
 
     def path(self, name: str) -> str:
         return os.path.join(self.places.state, name)
@@ -157,9 +160,15 @@ class StateFolder:
         adjust = partial(self.homes.follow, name)
         return StateFile(self.path(name), kind, empty=empty, key=key, durable=durable, adjust=adjust)
 
-    def lock(self, timeout: float = LOCK_TIMEOUT) -> AbstractContextManager[int]:
+    @contextmanager
+    def lock(self, timeout: float = LOCK_TIMEOUT) -> Iterator[None]:
         """Take the lock. A writer holds it from its first change to the end of its pass.
 
         It is never held while a command asks the user or waits for another program.
         """
-        return locks.hold(self.pass_lock, timeout)
+        with locks.hold(self.pass_lock, timeout, self._queue) as self._held:
+            yield
+
+    def unlocked(self) -> AbstractContextManager[None]:
+        """Let others have the lock for a while. The caller holds it, and waits longer to get it back."""
+        return locks.given_up(self._held, self.pass_lock, 3 * LOCK_TIMEOUT, self._queue)

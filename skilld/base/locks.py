@@ -4,13 +4,15 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from skilld.base.files import make_private_folder
 from skilld.base.problems import SkilldError
 from skilld.base.statefile import unwritable
 from skilld.base.vitals import is_held as is_held
 from skilld.base.vitals import try_lock
+
+_TURN = 0.25  # seconds
 
 
 class LockBusyError(SkilldError):
@@ -26,19 +28,50 @@ class LockBusyError(SkilldError):
 
 
 @contextmanager
-def hold(path: str, timeout: float) -> Iterator[int]:
+def hold(path: str, timeout: float, queue: str | None = None) -> Iterator[int]:
     """Hold a lock, and yield its file descriptor. Raise LockBusyError after waiting `timeout` seconds."""
+    with _opened(path) as descriptor:
+        _take(descriptor, path, timeout, queue)
+        yield descriptor
+
+
+@contextmanager
+def given_up(descriptor: int, path: str, timeout: float, queue: str) -> Iterator[None]:
+    """Give up a lock that is held, and take it again afterwards."""
+    fcntl.flock(descriptor, fcntl.LOCK_UN)
+    yield
+    _take(descriptor, path, timeout, queue)
+
+
+def _take(descriptor: int, path: str, timeout: float, queue: str | None) -> None:
+    """Take a lock. The process that is next holds the `queue` meanwhile, so the last holder cannot pass it.
+
+    That process may be stopped, as by Ctrl-Z. So it loses its turn if it leaves the lock free for a while.
+    """
+    began = last_held = time.monotonic()
+    with ExitStack() as stack:
+        place = None
+        with suppress(SkilldError):  # on a full disk, the lock may exist without its queue
+            place = stack.enter_context(_opened(queue)) if queue else None
+        while True:
+            is_next = place is None or try_lock(place, fcntl.LOCK_EX)
+            if not is_next and is_held(path):
+                last_held = time.monotonic()
+            if (is_next or time.monotonic() - last_held > _TURN) and try_lock(descriptor, fcntl.LOCK_EX):
+                return
+            if time.monotonic() >= began + timeout:
+                raise LockBusyError(path)
+            time.sleep(0.005)
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[int]:
     try:
         make_private_folder(os.path.dirname(path))
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as failure:
         raise unwritable(path, failure) from failure
     try:
-        deadline = time.monotonic() + timeout
-        while not try_lock(descriptor, fcntl.LOCK_EX):
-            if time.monotonic() >= deadline:
-                raise LockBusyError(path)
-            time.sleep(0.005)
         yield descriptor
     finally:
         os.close(descriptor)

@@ -62,7 +62,7 @@ def storable_command(*arguments: str) -> list[str]:
 def started(
     argv: Sequence[str],
     stdin: int | IO[bytes],
-    stdout: IO[bytes],
+    stdout: int | IO[bytes],
     stderr: IO[bytes],
     env: Mapping[str, str] | None = None,
     cwd: str | None = None,
@@ -111,8 +111,8 @@ def _kill_and_wait(process: "subprocess.Popen[bytes]") -> None:
     _signal_group(process.pid, signal.SIGKILL)
     _running.discard(process.pid)
     process.wait()
-    if process.stdin:
-        process.stdin.close()
+    for pipe in filter(None, (process.stdin, process.stdout)):
+        pipe.close()
 
 
 def run(

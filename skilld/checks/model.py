@@ -89,6 +89,7 @@ class Schedule(NamedTuple):
     burst: int = 1  # this many runs after changes may follow each other at once ...
     gap: float = 15  # ... but on average they are this far apart
     retries: int = 0  # how often a run that failed or was killed is repeated, before the interval is awaited
+    serves: bool = False  # its process stays for further changes, and is told which files have settled
 
 
 class Review(NamedTuple):

@@ -14,6 +14,7 @@ from skilld.checks.model import Check, Report
 from skilld.checks.running import all_checks, run_check, run_for_daemon, run_with_defaults
 from skilld.checks.scanning import to_sarif
 from skilld.config.check_results import CheckStatus, overall
+from skilld.daemon.serving import echo_events
 from skilld.links.store import Store
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, add_json, add_project, add_verbose, open_store, subcommand
@@ -71,7 +72,7 @@ def _run_check(arguments: argparse.Namespace) -> int:
 def _for_daemon(arguments: argparse.Namespace, store: Store) -> int:
     """Print only the events, which the daemon passes on. The result goes to the state folder."""
     os.nice(10)
-    store.log.echo = lambda lines: print(*lines, sep="\n")
+    echo_events(store)
     with suppress(InputError):  # which is recorded as a problem already
         run_for_daemon(store, arguments.check, arguments, after_change=arguments.for_daemon == "change")
     return 0

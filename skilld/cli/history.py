@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from skilld.base.clock import iso
 from skilld.base.lines import Piece, Style
@@ -12,6 +13,7 @@ from skilld.base.problems import InputError, Remedy
 from skilld.base.requests import Command, Restore, exactly
 from skilld.base.text import join_words, plural
 from skilld.config.event_reading import local_time
+from skilld.daemon.serving import SERVE, echo_events, serve
 from skilld.history.recording import open_history, record_for_daemon
 from skilld.library.versions import VersionReport, read_diff, read_history, select_recorded
 from skilld.links.inputs import Accept
@@ -47,9 +49,11 @@ def _configure_history(parser: argparse.ArgumentParser) -> None:
 def _run_history(arguments: argparse.Namespace) -> int:
     if arguments.for_daemon:
         store = open_store(arguments)
-        # The daemon reads the new log lines from this output.
-        store.log.echo = lambda lines: print(*lines, sep="\n")
-        record_for_daemon(store, maintain=arguments.for_daemon == "timer")
+        echo_events(store)
+        if arguments.for_daemon == SERVE:
+            serve(partial(record_for_daemon, store, False))
+        else:
+            record_for_daemon(store, maintain=arguments.for_daemon == "timer")
         return 0
     survey = survey_now(arguments, Accept.LAST_GOOD)
     with open_history(open_store(arguments), survey) as history:

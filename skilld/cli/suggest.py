@@ -10,6 +10,7 @@ from skilld.base.paths import real_path
 from skilld.base.problems import InputError, Problem, warning
 from skilld.base.requests import SwitchSuggestions
 from skilld.base.text import decode
+from skilld.daemon.serving import SERVE, echo_events, serve
 from skilld.index import offers
 from skilld.links.inputs import Accept, load_inputs
 from skilld.links.liveness import liveness
@@ -40,6 +41,10 @@ def _run_suggest(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
     for agent in arguments.agents:
         refuse_unknown_agent(agent)
+    if arguments.for_daemon == SERVE:
+        echo_events(store)
+        serve(lambda _: _update_index(store))
+        return 0
     if arguments.for_daemon:
         _update_index(store, is_damaged=arguments.for_daemon == "damage")
         return 0

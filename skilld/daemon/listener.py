@@ -187,10 +187,11 @@ def is_covered(folder: str, trees: Container[str]) -> bool:
     """Tell whether a recursive watch on one of the trees reports what happens in this folder."""
     if not trees:
         return False
+    pruned = pruned_names()
     for step in path_and_parents(folder):
         if step in trees:
             return True
-        if os.path.basename(step) in pruned_names():
+        if step.rpartition("/")[2] in pruned:
             return False
     return False
 

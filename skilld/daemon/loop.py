@@ -19,6 +19,8 @@ from skilld.daemon.process import Upgrade, restart
 from skilld.daemon.waiting import Backoff, Deletions, Timers, Wakeup
 from skilld.daemon.watch_list import make_watch_list
 from skilld.daemon.watcher import Watcher
+from skilld.links.copies import RightCopies
+from skilld.links.copy_survey import right_copies
 from skilld.links.inputs import Accept, load_inputs
 from skilld.links.liveness import DAEMON, DaemonLock
 from skilld.links.passes import run_pass
@@ -72,6 +74,7 @@ class Daemon:
         self._contested: dict[str, str | None] = {}  # the links that the last pass left alone
         self._crash_logged = False  # since the last pass that worked
         self._shortcut = RescanShortcut(store, self._timers, self._wakeup.wake)
+        self._right_copies = RightCopies()  # as far as events tell
         self._rescans = 0
         self._rescan_due = False
         self._reload_requested = False
@@ -93,6 +96,8 @@ class Daemon:
                 self._wait_and_work()
         finally:
             self._watcher.close()
+            for check in self._checks.values():
+                check.dismiss()
             processes.end_all(grace=2)
         if self._stop_cause != "upgrade":
             process.notify("STOPPING=1")
@@ -114,8 +119,8 @@ class Daemon:
             process.notify("WATCHDOG=1")
         if "rescan" in due:
             self._begin_rescan()
-        if "poll" in due:
-            needs_pass |= self._watcher.poller.changed()
+        if "poll" in due and self._watcher.poller.changed():
+            needs_pass, self._right_copies = True, RightCopies()
         # A pass also stores the problems of the child processes, so their results can call for one.
         needs_pass |= self._notifier.collect()
         needs_pass |= self._advance_checks(due)
@@ -137,13 +142,13 @@ class Daemon:
         self._upgrade.test_new_code()
 
     def _advance_checks(self, due: set[str]) -> bool:
-        """Collect the checks that have ended, and start those that are due. Return whether any has ended."""
-        for command in self._watcher.files.changed(poll="poll files" in due):
-            self._checks[command].run_soon()
-        any_ended = False
+        """Collect the checks that have ended, and start those that are due. Return whether any has news."""
+        for command, paths in self._watcher.files.changed(poll="poll files" in due).items():
+            self._checks[command].files_changed(paths)
+        has_news = False
         for check in self._checks.values():
-            any_ended |= check.advance(due, self._store.log.echo)
-        return any_ended
+            has_news |= check.advance(due, self._store.log.echo)
+        return has_news
 
     def _run_pass(self) -> None:
         """Run a pass and announce its new problems, or try again soon if the lock cannot be had."""
@@ -184,6 +189,8 @@ class Daemon:
             self._shortcut.after_pass(
                 survey, [*pass_problems, *daemon_problems, *self._watcher.problems], is_rescan
             )
+        except locks.LockBusyError:  # the pass gave up the lock for a large copy, and has not got it back
+            raise
         except SkilldError as failure:
             daemon_problems.append(failure.problem)
             if not self._inputs:
@@ -211,6 +218,7 @@ class Daemon:
         scheduled = self._schedules()
         if self._watcher.follow(make_watch_list(self._store, survey, scheduled), events):
             # Something may have changed between the scan and the new watch.
+            self._right_copies = RightCopies()
             self._timers.soon("retry", 0)
             for command, schedule in scheduled.items():
                 if schedule.watched_skills:
@@ -222,6 +230,8 @@ class Daemon:
         last = self._inputs
         requested, self._reload_requested = self._reload_requested, False
         inputs = self._inputs = load_inputs(self._store, Accept.LAST_GOOD, last.recorded if last else None)
+        if requested:
+            self._right_copies = RightCopies()
         if last and (inputs.config != last.config or (requested and not inputs.fallback_reasons)):
             self._log(Event("config.reloaded", {"path": inputs.places.config}))
         self._timers.every("rescan", inputs.config.daemon.rescan)
@@ -230,15 +240,19 @@ class Daemon:
     def _reconcile(self, inputs: Inputs) -> tuple[Survey, tuple[Problem, ...]]:
         """Run the pass itself, and update the backoff and the checks' schedules from its outcome."""
         contested = self._backoff.contested(time.monotonic())
+        known, self._right_copies, changed = self._right_copies, RightCopies(), self._watcher.take_changed()
         # Other people's dangling links wait for a rescan: their owner may be half way through an update.
         options = Options(
             prune=self._rescan_due,
             contested=contested,
             loss_delay=_LOSS_DELAY,
             may_be_going=self._deletions.may_be_going,
+            right_copies=RightCopies() if changed is None or self._rescan_due else known.without(changed),
+            may_unlock=True,
         )
         self._deletions.begin_pass()
         outcome = run_pass(inputs, self._store, options)
+        self._right_copies = right_copies(outcome.survey)
         losses = (*outcome.survey.losses, *outcome.survey.deletions)
         if self._deletions.is_waiting or not all(loss.confirmed for loss in losses):
             self._timers.soon("retry", _LOSS_DELAY / 2)

@@ -1,26 +1,34 @@
 """Runs the checks, the history's recorder and the `notify` command as child processes."""
 
+import json
 import os
+import subprocess
+import tempfile
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import ExitStack, suppress
+from typing import IO
 
 from skilld.base import processes
-from skilld.base.problems import Problem, Remedy, SkilldError, error, warning
+from skilld.base.problems import Problem, Remedy, SkilldError, error, reason, warning
 from skilld.base.processes import Finished, own_command
 from skilld.base.requests import Command
 from skilld.base.text import printable
 from skilld.checks.model import Schedule
 from skilld.checks.running import all_checks
+from skilld.daemon.serving import SERVE
+from skilld.daemon.settling import Settling
 from skilld.daemon.waiting import Timers
 from skilld.history.health import HISTORY, is_empty, read_notes
 from skilld.links.store import Store
 from skilld.links.survey import Survey
 
 _MOST_WAITING = 10_000
+_MOST_CHANGED = 1000  # paths in one request
 _NOTIFY_TIMEOUT = 30.0
+_STAY = 90.0  # seconds for which a child that serves waits for the next request
 # systemd means these for the daemon alone.
 _SYSTEMD_VARIABLES = ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", "JOURNAL_STREAM")
 
@@ -38,8 +46,7 @@ class Child:
         self.busy = False  # until the result is collected
 
     def start(self, argv: Sequence[str], timeout: float) -> None:
-        self.busy = True
-        threading.Thread(target=self._run, args=(argv, timeout), daemon=True).start()
+        self._in_thread(lambda: processes.try_run(argv, timeout=timeout, env=_environment()))
 
     def collect(self) -> Finished | None:
         """Return the program's result once, when it has ended. Call it whenever woken."""
@@ -47,10 +54,69 @@ class Child:
             self._result, self.busy = None, False
         return result
 
-    def _run(self, argv: Sequence[str], timeout: float) -> None:
-        environment = {name: value for name, value in os.environ.items() if name not in _SYSTEMD_VARIABLES}
-        self._result = processes.try_run(argv, timeout=timeout, env=environment)
-        self._wake()
+    def _in_thread(self, work: Callable[[], Finished]) -> None:
+        def run() -> None:
+            self._result = work()
+            self._wake()
+
+        self.busy = True
+        threading.Thread(target=run, daemon=True).start()
+
+
+def _environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _SYSTEMD_VARIABLES}
+
+
+class ServingChild(Child):
+    """Can also keep a program between two requests, which saves its start. See `serving.py`."""
+
+    def __init__(self, wake: Callable[[], None]) -> None:
+        super().__init__(wake)
+        self._resources = ExitStack()
+        self._serving: tuple[subprocess.Popen[bytes], IO[bytes]] | None = None  # with its standard error
+
+    def ask(self, argv: Sequence[str], changed: list[str] | None, timeout: float) -> None:
+        """Send the program a request, after starting it if need be. Its reply is the result."""
+        self._in_thread(lambda: self._reply(argv, f"{json.dumps(changed)}\n".encode(), timeout))
+
+    def dismiss(self) -> None:
+        """End the program, unless it is at work."""
+        if not self.busy:
+            self._end()
+
+    def _end(self) -> None:
+        self._serving = None
+        self._resources.close()
+
+    def _started(self, argv: Sequence[str]) -> tuple["subprocess.Popen[bytes]", IO[bytes]]:
+        if not self._serving or self._serving[0].poll() is not None or self._serving[0].args != argv:
+            self._end()
+            errors = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            starting = processes.started(argv, subprocess.PIPE, subprocess.PIPE, errors, _environment())
+            self._serving = self._resources.enter_context(starting), errors
+        return self._serving
+
+    def _reply(self, argv: Sequence[str], request: bytes, timeout: float) -> Finished:
+        try:
+            process, errors = self._started(argv)
+        except OSError as failure:
+            return Finished(127, "", reason(failure))
+        assert process.stdin
+        assert process.stdout
+        deadline, limit = time.monotonic() + timeout, threading.Timer(timeout, process.kill)
+        limit.daemon = True
+        limit.start()
+        with suppress(BrokenPipeError):
+            os.write(process.stdin.fileno(), request)
+        news = ""
+        while (line := process.stdout.readline()).strip():
+            news += line.decode(errors="surrogateescape")
+        code = 0 if line else process.wait() or 1
+        limit.cancel()
+        result = Finished(None if time.monotonic() > deadline else code, news, processes.written(errors))
+        if code:
+            self._end()
+        return result
 
 
 def schedules(survey: Survey, store: Store) -> dict[str, Schedule | None]:
@@ -98,6 +164,7 @@ def _history_schedule(survey: Survey, store: Store) -> Schedule | None:
         delay=0.8,
         gap=1,
         retries=5,
+        serves=True,
     )
 
 
@@ -107,7 +174,7 @@ def _index_schedule(survey: Survey) -> Schedule | None:
     if not (inputs.machine.suggesting or inputs.policy.on_demand):
         return None
     subject = survey.readings, inputs.config, inputs.policy, inputs.machine
-    return Schedule(interval=3600, timeout=600, subject=subject, delay=1, burst=3, gap=20)
+    return Schedule(interval=3600, timeout=600, subject=subject, delay=1, burst=3, gap=20, serves=True)
 
 
 def _recheck_schedule(survey: Survey) -> Schedule | None:
@@ -123,8 +190,12 @@ class PeriodicCommand:
     def __init__(self, command: str, timers: Timers, wake: Callable[[], None]) -> None:
         self._command = command  # also the name of its interval's timer
         self._change_timer = f"{command} after a change"
+        self._idle_timer = f"{command} is idle"
         self._timers = timers
-        self._child = Child(wake)
+        self._child = ServingChild(wake)
+        self._settling = Settling()
+        self._covers_all = False  # whether the next run must, because more than some files may have changed
+        self._was_asked = False  # whether the last run was a request
         self._config_path = ""
         self._starts: deque[float] = deque()  # of the last few runs that followed a change
         self._failures = 0  # in a row
@@ -139,42 +210,85 @@ class PeriodicCommand:
         if changed:
             self.run_soon()
 
+    def files_changed(self, paths: Collection[str] | None) -> None:
+        """Ask for a run, because these files that it watches have changed, or with None any of them."""
+        if paths and self.schedule and self.schedule.serves:
+            self._plan_run(self.schedule, self._settling.add(paths, time.monotonic()))
+        else:
+            self.run_soon()
+
     def run_soon(self) -> None:
-        """Ask for a run after a change. It waits longer if there have just been many."""
-        if not (schedule := self.schedule):
-            return
-        delay = schedule.delay
+        """Ask for a run, after a change to anything."""
+        if self.schedule:
+            self._covers_all = True
+            self._plan_run(self.schedule, self.schedule.delay)
+
+    def dismiss(self) -> None:
+        """End the child if it only waits for a request."""
+        self._child.dismiss()
+
+    def advance(self, due: set[str], echo: Callable[[list[str]], None] | None) -> bool:
+        """Collect a run that has ended, and start one that is due. Return whether a pass must follow."""
+        result = self._child.collect()
+        has_news = result is not None and self._take_result(result, echo)
+        if due & {self._idle_timer, self._command}:
+            self.dismiss()
+        if self.schedule is None:
+            self.problems = []
+        elif self._child.busy and self._change_timer in due:
+            self._plan_run(self.schedule, self.schedule.delay)
+        elif not self._child.busy and self._command in due:
+            self._child.start(self._argv("timer"), self.schedule.timeout)
+            self._was_asked = False
+            if self._change_timer in due and self.schedule.serves:
+                self._plan_run(self.schedule, self.schedule.delay)
+        elif not self._child.busy and self._change_timer in due:
+            self._start_after_change(self.schedule)
+        return has_news
+
+    def _plan_run(self, schedule: Schedule, delay: float) -> None:
+        """Run after this delay, or later if there have just been many runs."""
         if len(self._starts) >= schedule.burst:
             delay = max(delay, self._starts[0] + schedule.burst * schedule.gap - time.monotonic())
         self._timers.soon(self._change_timer, delay)
 
-    def advance(self, due: set[str], echo: Callable[[list[str]], None] | None) -> bool:
-        """Collect a run that has ended, and start one that is due. Return whether one has ended."""
-        result = self._child.collect()
-        if result:
-            if echo:  # the child prints each event that it logs as a JSON line
-                echo([line for line in result.stdout.split("\n")[:-1] if line.startswith("{")])
-            message = f"`skilld {self._command}` could not run: {result.failure_text}."
-            remedy = Remedy("Run it yourself", Command(self._command))
-            failure = error("check-failed", self._command, message, remedy)
-            self._failures = self._failures + 1 if result.code else 0
-            is_retried = self.schedule is not None and 0 < self._failures <= self.schedule.retries
-            self.problems = [failure] if result.code and not is_retried else []
-            if is_retried:
-                self.run_soon()
-        if self.schedule is None:
-            self.problems = []
-        elif self._child.busy and self._change_timer in due:
+    def _take_result(self, result: Finished, echo: Callable[[list[str]], None] | None) -> bool:
+        """Pass on the events of a run, and try again if it failed. Return whether it may have news."""
+        if echo:  # the child prints each event that it logs as a JSON line
+            echo([line for line in result.stdout.split("\n")[:-1] if line.startswith("{")])
+        message = f"`skilld {self._command}` could not run: {result.failure_text}."
+        remedy = Remedy("Run it yourself", Command(self._command))
+        failure = error("check-failed", self._command, message, remedy)
+        has_news = bool(not self._was_asked or result.stdout or result.code != 0 or self._failures)
+        self._failures = self._failures + 1 if result.code else 0
+        is_retried = self.schedule is not None and 0 < self._failures <= self.schedule.retries
+        self.problems = [failure] if result.code and not is_retried else []
+        if self._was_asked and has_news:  # something went wrong, perhaps, and was left undone
+            self._covers_all = True
+        if is_retried:
             self.run_soon()
-        elif not self._child.busy and due & {self._command, self._change_timer}:
-            self._start(self.schedule, "timer" if self._command in due else "change")
-        return result is not None
+        if self._was_asked:
+            self._timers.cancel(self._idle_timer)
+            self._timers.soon(self._idle_timer, _STAY)
+        return has_news
 
-    def _start(self, schedule: Schedule, cause: str) -> None:
-        if cause == "change":
-            self._starts = deque([*self._starts, time.monotonic()], maxlen=schedule.burst)
-        argv = own_command(*self._command.split(), "--for-daemon", cause, "--config", self._config_path)
-        self._child.start(argv, schedule.timeout)
+    def _start_after_change(self, schedule: Schedule) -> None:
+        """Start a run, unless the only changes are to files that have not settled yet."""
+        now = time.monotonic()
+        paths = self._settling.take_due(now)
+        if paths or self._covers_all:
+            self._starts = deque([*self._starts, now], maxlen=schedule.burst)
+            changed = None if self._covers_all or len(paths) > _MOST_CHANGED else paths
+            self._was_asked, self._covers_all = schedule.serves, False
+            if schedule.serves:
+                self._child.ask(self._argv(SERVE), changed, schedule.timeout)
+            else:
+                self._child.start(self._argv("change"), schedule.timeout)
+        if (wait := self._settling.until_next(now)) is not None:
+            self._plan_run(schedule, wait)
+
+    def _argv(self, cause: str) -> list[str]:
+        return own_command(*self._command.split(), "--for-daemon", cause, "--config", self._config_path)
 
 
 class Notifier:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -104,7 +104,7 @@ class FileChanges:
         self._paths: Mapping[str, Collection[str]] = {}  # each of these is by command
         self._polled: Mapping[str, Collection[str]] = {}
         self._pollers: defaultdict[str, Poller] = defaultdict(Poller)
-        self._with_event: set[str] = set()
+        self._events: deque[tuple[str, str]] = deque()  # each is a command and a path
 
     @property
     def poll_period(self) -> float | None:
@@ -120,19 +120,21 @@ class FileChanges:
 
     def record_event(self, path: str) -> bool:
         """Record a file event, on watchdog's thread. Return whether the loop must be woken for it."""
-        concerned = {command for command, tops in self._paths.items() if _is_followed(path, tops)}
-        is_news = not concerned <= self._with_event
-        self._with_event.update(concerned)
-        return is_news
+        events = [(command, path) for command, tops in self._paths.items() if _is_followed(path, tops)]
+        self._events += events
+        return 0 < len(self._events) <= len(events)
 
-    def changed(self, poll: bool) -> set[str]:
-        """Return the commands whose files have changed since the last call. Poll only if asked to."""
-        changed = self._with_event.intersection(self._paths)
-        self._with_event.difference_update(changed)
+    def changed(self, poll: bool) -> dict[str, set[str] | None]:
+        """Return the paths that have changed since the last call, by command. A poll gives None for them."""
+        paths = defaultdict(set)
+        while self._events:
+            command, path = self._events.popleft()
+            paths[command].add(path)
+        changed: dict[str, set[str] | None] = dict(paths)
         for command in self._paths:
             if poll and self._pollers[command].changed():
                 self._list_again(command)
-                changed.add(command)
+                changed[command] = None
         return changed
 
     def _list_again(self, command: str) -> None:
@@ -158,7 +160,7 @@ def _walk(top: str) -> Iterator[str]:
             yield from _walk(entry.path)
 
 
-_QUIET = 5.0  # seconds without a change, before the verdict is stored
+_QUIET = 8.0  # seconds without a change, before the verdict is stored
 _LONGEST_WAIT = 3600.0
 _TIMEOUT = 300.0
 

@@ -89,8 +89,6 @@ _LATE_MODULES = (
     "skilld.base.git.excludes",
     "skilld.base.git.reflog",
     "skilld.history.model",
-    "skilld.links.copies.contents",
-    "skilld.links.copy_survey",
     "skilld.links.rewrite",
     "skilld.slim.shells",
     "skilld.workspace.contribute",

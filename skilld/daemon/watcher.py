@@ -3,7 +3,7 @@
 import errno
 import os
 import sys
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Collection
 
 from skilld.base.paths import nearest_of, tilde, within, within_any
@@ -35,13 +35,14 @@ class Watcher:
     def __init__(self, request_pass: Callable[[], None], wake: Callable[[], None]) -> None:
         self._request_pass = request_pass
         self._wake = wake
-        self._listener = Listener(self._on_event, request_pass)
+        self._listener = Listener(self._on_event, self._on_lost_track)
         self.watch_list = WatchList()
         self._too_large: dict[str, bool] = {}  # for each tree that has been counted
         self._new_folders: Counter[str] = Counter()  # in each tree, since it was counted
         self._limit_error: OSError | None = None  # why the kernel gives no more watches
         self._watches: dict[str, WatchSpec] = {}
         self._chosen_for: tuple[object, ...] = ()  # all that the choice of `_watches` depended on
+        self._changed: deque[str | None] = deque()  # the paths that asked for a pass; None stands for any
         self.files = FileChanges()
         self.poller = Poller()
         self.polled: tuple[str, ...] = ()  # for `status`: what is polled although there are events, and why
@@ -50,6 +51,8 @@ class Watcher:
         """Handle a file event. This runs on watchdog's thread."""
         watch_list = self.watch_list
         if watch_list.needs_pass(event.path, event.content_only):
+            is_far_reaching = event.path in watch_list.entries or event.path in watch_list.categories
+            self._changed.append(None if is_far_reaching else event.path)
             self._request_pass()
         if self.files.record_event(event.path):
             self._wake()
@@ -57,6 +60,15 @@ class Watcher:
             self._new_folders[tree] += 1
             if self._new_folders[tree] == _NEW_FOLDERS_BEFORE_RECOUNT:
                 self._request_pass()
+
+    def _on_lost_track(self) -> None:
+        self._changed.append(None)
+        self._request_pass()
+
+    def take_changed(self) -> set[str] | None:
+        """Return the paths that have asked for a pass since the last call. None stands for any."""
+        changed = {self._changed.popleft() for _ in range(len(self._changed))}
+        return None if None in changed else set(filter(None, changed))
 
     def try_again(self) -> None:
         """Make the next `follow` try to watch what was refused or was too large."""

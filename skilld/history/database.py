@@ -7,7 +7,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import Annotated, Any
 
 from skilld.base.codec import Form, Rule, Time, decode, encode
@@ -78,7 +78,7 @@ class History:
         with suppress(sqlite3.DatabaseError):
             for row in self._connection.execute(f"SELECT {_COLUMNS} FROM versions ORDER BY id"):
                 with suppress(DamagedHistoryError), _decoding():
-                    yield SkillVersion._make(decode(_VersionRow, row))
+                    yield _version_in(row)
 
     def versions_of(self, skill: int) -> list[SkillVersion]:
         """Return the versions of one skill, oldest first."""
@@ -248,7 +248,7 @@ class History:
     def _select(self, condition: str, *values: object) -> list[SkillVersion]:
         rows = self._connection.execute(f"SELECT {_COLUMNS} FROM versions {condition} ORDER BY id", values)
         with _decoding():
-            return list(map(SkillVersion._make, decode(list[_VersionRow], rows.fetchall())))
+            return list(map(_version_in, rows.fetchall()))
 
 
 def _path(data: bytes) -> str:
@@ -301,6 +301,11 @@ _EntryRow = tuple[
     Annotated[int, Rule(lambda mode: 0 <= mode <= 0o7777, "a mode")],
     _Path,  # content
 ]
+
+
+@lru_cache(maxsize=16_384)  # the daemon's recorder reads nearly the same rows for each change
+def _version_in(row: tuple[object, ...]) -> SkillVersion:
+    return SkillVersion._make(decode(_VersionRow, row))
 
 
 @contextmanager

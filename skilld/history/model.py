@@ -8,6 +8,8 @@ from skilld.base.codec import Mark
 from skilld.checks.capabilities.model import Kind
 
 UPGRADE = "its plugin's upgrade"  # a version's cause
+SETTLE = 1.0  # seconds without a change, after which the daemon takes a skill for settled
+BUSY_PERIOD = 30.0  # seconds between two recordings of files that never stop changing
 
 
 class EntryKind(StrEnum):

@@ -10,7 +10,7 @@ from skilld.base.git.reflog import Reflogs
 from skilld.base.paths import within, within_any
 from skilld.history.database import History
 from skilld.history.folders import FolderLister, FolderReading, read_folder, with_bare_links
-from skilld.history.model import UPGRADE, Contents, SkillVersion
+from skilld.history.model import BUSY_PERIOD, UPGRADE, Contents, SkillVersion
 from skilld.history.versions import lock_file_digest
 from skilld.links.survey import Library
 from skilld.skills import SKILL_FILE, Source
@@ -78,7 +78,6 @@ def is_still_there(library: Library, version: SkillVersion) -> bool:
 
 
 _COMMIT_PERIOD = 0.5  # seconds; a kill or a full disk loses no more work than this
-_BUSY_PERIOD = 30.0  # seconds between two recordings of files that never stop changing
 
 
 class RecordingOptions(NamedTuple):
@@ -91,12 +90,16 @@ class RecordingOptions(NamedTuple):
     renamed: Mapping[str, str] = {}  # the new path of each skill that the command has renamed, by the old
     settle: float = 0.0  # an entry that changed in these last seconds counts as still being written
     bases: Collection[str] = ()  # scratch folders with skills as their sources have them, to be installed
+    thins: bool = True  # whether old versions are removed now, even if the history has room for them
+
+    def covers(self, path: str) -> bool:
+        return self.only is None or path in self.only
 
 
-def seconds_until_settled(library: Library, settle: float) -> float:
-    """Return how long it takes until no skill has changed for `settle` seconds, if none changes again."""
-    lister, waits = FolderLister(library), [0.0]
-    for source in library.recorded_sources:
+def seconds_until_settled(library: Library, options: RecordingOptions) -> float:
+    """Return how long it takes until the skills to be recorded have settled, if none changes again."""
+    lister, waits, settle = FolderLister(library), [0.0], options.settle
+    for source in (each for each in library.recorded_sources if options.covers(each.path)):
         with suppress(OSError):
             listing, _ = lister.list_with_links(source.real)
             if listing.changed_within(settle):
@@ -126,7 +129,7 @@ class Recorder:
 
         A new base does not count, as thinning would remove it before its skill is installed.
         """
-        sources, only = self._library.recorded_sources, self._options.only
+        sources, covers = self._library.recorded_sources, self._options.covers
         latest, without_source = pair_with_latest(
             self._history, self._library, sources, self._options.renamed
         )
@@ -134,15 +137,14 @@ class Recorder:
         committed = time.monotonic()
         for source in sources:
             last = latest.get(source.path)
-            if only is None or source.path in only:
+            if covers(source.path):
                 with suppress(OSError):  # it has just gone or become unreadable, and the next library says so
                     self._record(source, last)
             if time.monotonic() - committed > _COMMIT_PERIOD:
                 self._history.commit()
                 committed = time.monotonic()
         for version in without_source:
-            is_covered = only is None or version.path in only
-            if is_covered and not version.gone and not is_still_there(self._library, version):
+            if covers(version.path) and not version.gone and not is_still_there(self._library, version):
                 self._check_once()
                 self._history.update(version._replace(ended=time.time(), gone=True))
         has_changed = self._is_checked
@@ -273,7 +275,7 @@ def _loses_nothing_settled(version: SkillVersion, old: Contents, new: Contents) 
 
 def _is_too_soon(version: SkillVersion, old: Contents, new: FolderReading) -> bool:
     """Tell whether only files differ that were being written a short while ago, and still are."""
-    if not (version.busy and version.busy <= new.busy) or abs(time.time() - version.at) > _BUSY_PERIOD:
+    if not (version.busy and version.busy <= new.busy) or abs(time.time() - version.at) > BUSY_PERIOD:
         return False
     differing = {name for name, entry in new.contents.items() if old.get(name) != entry}
     return bool(differing) and differing <= new.busy and _loses_nothing_settled(version, old, new.contents)

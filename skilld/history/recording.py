@@ -4,12 +4,12 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 
 from skilld.base import locks
 from skilld.base.files import write_file
-from skilld.base.paths import tilde, within_any
+from skilld.base.paths import path_and_parents, tilde, within_any
 from skilld.base.problems import Problem, Remedy, RemedyStep, Severity, SkilldError, reason, warning
 from skilld.base.requests import Disable, Dismiss, Restore, ShowHistory, exactly
 from skilld.base.text import join_words, some_of
@@ -22,12 +22,13 @@ from skilld.history.health import (
     GainsByPath,
     HistoryNotes,
     history_problems,
+    is_empty,
     loss_marker,
     notes_file,
     read_notes,
     still_recorded,
 )
-from skilld.history.model import UPGRADE, SkillVersion, UnagreedGain
+from skilld.history.model import SETTLE, UPGRADE, SkillVersion, UnagreedGain
 from skilld.history.recorder import Recorder, RecordingOptions, seconds_until_settled
 from skilld.history.versions import has_later_edits
 from skilld.links.inputs import Accept, load_inputs
@@ -37,7 +38,6 @@ from skilld.links.surveying import read_library
 from skilld.skills import SKILL_FILE
 from skilld.skills.dismissals import CAPABILITY_GAINED
 
-SETTLE = 1.0  # seconds without a change, after which the daemon takes a skill for settled
 _LOCK_TIMEOUT = 60.0
 _MAINTENANCE_PERIOD = 86400.0  # seconds, for a machine on which no daemon asks for it
 _EVERYTHING = RecordingOptions()
@@ -155,11 +155,12 @@ def _record_once(
             if check_and_repair(history):
                 store.log.append([Event("state.rebuilt", {"path": path}, "warning")])
         recorder = Recorder(history, library, options)
-        if recorder.run() or maintain:
+        settings, has_changed = library.inputs.config.history, recorder.run()
+        if maintain or (has_changed and (options.thins or history.size() > settings.max_size)):
             from skilld.history.upkeep import thin_out  # a recording that finds no change saves this import
 
             lost = {loss.path for loss in library.open_losses}
-            thin_out(history, library.inputs.config.history, clock, lost)
+            thin_out(history, settings, clock, lost)
         waiting = _bring_back_gains(history, library, notes.gains)
         gaining = history.latest_with_gains()
         gains = {**waiting, **{each.path: each.gains for each in gaining}}
@@ -218,15 +219,34 @@ def record_history(store: Store, library: Library) -> tuple[Problem, ...]:
         return history.record(library)
 
 
-def record_for_daemon(store: Store, maintain: bool) -> None:
-    """Give the skills that have just changed a moment to settle, and then record the roots."""
-    inputs = load_inputs(store, Accept.LAST_GOOD)
-    if wait := seconds_until_settled(read_library(inputs, store), SETTLE):
+def record_for_daemon(store: Store, maintain: bool, changed: Collection[str] | None = None) -> bool:
+    """Record the skills in which these real paths lie, or all skills, after a moment for them to settle.
+
+    Return whether the daemon must look again: the history has a problem, is new or has other links.
+    """
+    may_wait = True
+    while True:
+        with lock_history(store, load_inputs(store, Accept.LAST_GOOD).config.history.enabled) as history:
+            # A command that had the lock may have changed the roots and the lock file.
+            library = read_library(load_inputs(store, Accept.LAST_GOOD), store)
+            linked, was_empty = read_notes(store).linked, is_empty(library.inputs.places.history)
+            only = None if changed is None or was_empty else _sources_with(changed, library, linked)
+            options = RecordingOptions(only, settle=SETTLE, thins=only is None)
+            if not (wait := may_wait and seconds_until_settled(library, options)):
+                problems = history.record(library, options, maintain)
+                has_fault = any(problem.code != CAPABILITY_GAINED for problem in problems)
+                if has_fault and only is not None:  # it may have lost the last versions of other skills
+                    history.record(library, RecordingOptions(settle=SETTLE))
+                return has_fault or was_empty or read_notes(store).linked != linked
         time.sleep(wait + 0.01)
-    with lock_history(store, inputs.config.history.enabled) as history:
-        # A command that had the lock may have changed the roots and the lock file.
-        library = read_library(load_inputs(store, Accept.LAST_GOOD), store)
-        history.record(library, RecordingOptions(settle=SETTLE), maintain)
+        may_wait = False
+
+
+def _sources_with(paths: Collection[str], library: Library, linked: Mapping[str, Sequence[str]]) -> set[str]:
+    """Return the path of each source that holds one of these real paths, itself or behind a link."""
+    touched = {step for path in paths for step in path_and_parents(path)}
+    holders = {source.path for source in library.recorded_sources if source.real in touched}
+    return holders | {path for path, reals in linked.items() if not touched.isdisjoint(reals)}
 
 
 def gain_warnings(history: History, skills: Sequence[Sequence[SkillVersion]]) -> Iterator[Problem]:

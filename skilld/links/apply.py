@@ -1,13 +1,14 @@
 """Carries out a plan: creates its folders, changes its links and copies, and rewrites files in checkouts."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
 
 from skilld.base.files import make_below
 from skilld.base.paths import tilde
-from skilld.base.problems import Problem, reason, warning
+from skilld.base.problems import Problem, SkilldError, reason, warning
 from skilld.base.statefile import unwritable_file
 from skilld.links.contribution import Rewrite
 from skilld.links.copies import NewCopy
@@ -33,7 +34,27 @@ def ledger_before_changes(plan: Plan) -> Ledger:
     return Ledger(plan.kept, _after_changes({}, plan.changes))
 
 
-def apply(plan: Plan, rewrites: Sequence[Rewrite] = ()) -> Applied:
+def reserve_stages(plan: Plan, changes: Iterable[Change]) -> dict[str, Stage]:
+    """Return a reserved staging folder for the target of each of these changes, by its real path."""
+    _create_folders(plan.folders)
+    stages = {change.folder.real: Stage(change.folder.real) for change in changes}
+    for real, stage in list(stages.items()):
+        try:
+            stage.reserve()
+        except (OSError, SkilldError):  # `apply` meets the same failure, and reports it
+            del stages[real]
+    return stages
+
+
+def draft_copies(changes: Iterable[Change], stages: Mapping[str, Stage]) -> None:
+    """Write the copies of these changes into the reserved staging folders. That needs no lock."""
+    for change in changes:
+        if change.new and change.new_content and change.folder.real in stages and not _busy_copy(change):
+            with suppress(OSError):  # `apply` tries again, and reports it
+                stages[change.folder.real].draft(change.name, NewCopy(change.new, change.new_content))
+
+
+def apply(plan: Plan, rewrites: Sequence[Rewrite] = (), reserved: Mapping[str, Stage] = {}) -> Applied:
     """Make the rewrites and the plan's changes. One that fails does not stop the others."""
     rewritten, problems = _rewrite_all(rewrites)
     raced = len(rewritten) + len(problems) < len(rewrites)
@@ -42,7 +63,7 @@ def apply(plan: Plan, rewrites: Sequence[Rewrite] = ()) -> Applied:
     done: list[Change] = []
     for folder, changes in groupby(plan.changes, lambda change: change.folder):
         failures: list[OSError] = []
-        with Stage(folder.real) as stage:
+        with reserved.get(folder.real) or Stage(folder.real) as stage:
             for change in changes:
                 try:
                     if busy := _busy_copy(change):

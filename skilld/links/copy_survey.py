@@ -1,15 +1,16 @@
 """Reads the copies in the targets, and the sources that are to be copied, so that planning needs no disk."""
 
 import os
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 
 from skilld.base.paths import path_and_parents
-from skilld.links.copies import Content, Copies, read_marker
+from skilld.links.copies import Content, Copies, Marker, RightCopies, read_marker
 from skilld.links.copies.contents import ContentReader
 from skilld.links.copies.hashing import Hasher
 from skilld.links.observe import Listing
 from skilld.links.routes import Routes
-from skilld.links.survey import Library
+from skilld.links.survey import Library, Survey
 from skilld.skills import SKILL_FILE, Source
 from skilld.skills.scan import RootScan
 
@@ -22,7 +23,8 @@ def without_roots(
     A marker can travel with a folder. Whatever it says, a pass must never remove a source.
     """
     scanned = {folder for scan in scans for folder in (scan.real, *scan.categories)}
-    reached = (path for scan in scans for path in _paths_reached(scan))
+    starts = tuple(real for real, listing in listings.items() if listing.markers)
+    reached = (path for scan in scans for path in _paths_reached(scan) if path.startswith(starts))
     holding_a_source = {step for path in reached for step in path_and_parents(path)}
     checked = {}
     for real, listing in listings.items():
@@ -51,28 +53,68 @@ def _is_scanned(real: str, scanned: Container[str]) -> bool:
     return False
 
 
-def survey_copies(library: Library, to_generate: Iterable[str]) -> Copies:
+def survey_copies(library: Library, to_generate: Iterable[str], right: RightCopies) -> Copies:
     """Find the edited copies, and what each wanted one should hold.
 
     `to_generate` are the files that the pass will write before it makes any copy.
     """
-    reader, listings = content_reader(library), library.listings
-    hasher = reader.hasher
-    wanted = (library.layout.links[real] for real, listing in listings.items() if listing.folder.copies)
-    sources = {source.path: source for links in wanted for source in links.values()}
-    unwritten = set(to_generate)
-    contents = {
-        path: _unwritten_shell(source) if source.file in unwritten else reader.read(source)
-        for path, source in sources.items()
-    }
-    edited = frozenset(
-        f"{real}/{name}"
-        for real, listing in listings.items()
-        for name, marker in listing.markers.items()
-        # `status` takes no lock, so a pass may have swapped the copy since its marker was read.
-        if not hasher.matches(f"{real}/{name}", marker) and read_marker(f"{real}/{name}") == marker
-    )
-    return Copies(contents=contents, edited=edited, hashes=hasher.hashes, settled=hasher.settled)
+    reader, unwritten = content_reader(library), set(to_generate)
+    hasher, contents = reader.hasher, {}
+    unread: set[str] = set()  # the copies that the plan will leave alone, whatever they hold
+    for source, copies in _wanted_copies(library).items():
+        read_from = right.read_from.get(source.path, frozenset())
+        markers = [
+            library.listings[real].markers.get(name) if name in right.markers.get(real, ()) else None
+            for real, name in copies
+        ]
+        if source.file in unwritten:
+            contents[source.path] = _unwritten_shell(source)
+        elif source.real in read_from and (digest := _hash_copied(source, markers)):
+            contents[source.path] = Content(hash=digest, read_from=read_from)
+            unread.update(f"{real}/{name}" for real, name in copies)
+            hasher.keep(source.real)
+        else:
+            contents[source.path] = reader.read(source)
+    edited = set()
+    for real, listing in library.listings.items():
+        for name, marker in listing.markers.items():
+            if (path := f"{real}/{name}") in unread:
+                hasher.keep(path)
+            # `status` takes no lock, so a pass may have swapped the copy since its marker was read.
+            elif not hasher.matches(path, marker) and read_marker(path) == marker:
+                edited.add(path)
+    return Copies(contents, frozenset(edited), hasher.hashes, hasher.settled, frozenset(hasher.large))
+
+
+def _wanted_copies(library: Library) -> dict[Source, list[tuple[str, str]]]:
+    """Return the real folder and the name of each copy that should exist, by its source."""
+    wanted = defaultdict(list)
+    for real, listing in library.listings.items():
+        for name, source in library.layout.links[real].items() if listing.folder.copies else ():
+            wanted[source].append((real, name))
+    return wanted
+
+
+def _hash_copied(source: Source, markers: Sequence[Marker | None]) -> str | None:
+    """Return the hash that the source had, if these are all markers of copies of it in that one state."""
+    hashes = {marker.source_hash if marker and marker.source == source.path else None for marker in markers}
+    return hashes.pop() if len(hashes) == 1 else None
+
+
+def right_copies(survey: Survey) -> RightCopies:
+    """Return the copies that are as they should be, and that only a change to a watched path can outdate."""
+    markers: dict[str, dict[str, Marker]] = defaultdict(dict)
+    read_from, copies = {}, survey.copies
+    for source, places in _wanted_copies(survey).items():
+        content, paths = copies.contents[source.path], [f"{real}/{name}" for real, name in places]
+        found = [survey.listings[real].markers.get(name) for real, name in places]
+        is_settled = all(path in copies.hashes for path in (source.real, *paths))
+        is_sound = not content.gaps and copies.edited.isdisjoint(paths)
+        if is_settled and is_sound and _hash_copied(source, found) == content.hash:
+            read_from[source.path] = content.read_from
+            for real, name in places:
+                markers[real][name] = survey.listings[real].markers[name]
+    return RightCopies(markers, read_from)
 
 
 def content_reader(library: Library) -> ContentReader:

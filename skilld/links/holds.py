@@ -62,10 +62,10 @@ def find_holds(
 
 def _linked_sources(held: frozenset[str], scan: RootScan, listings: Iterable[Listing]) -> Iterator[Source]:
     """Yield a source for each link into one of the root's held paths, and for each copy from there."""
-    prefixes = (scan.root.path, scan.real)
+    prefixes, starts = (scan.root.path, scan.real), tuple(held)
     for listing in listings:
         for name, marker in listing.markers.items():
-            if within_any(path := marker.source, held):
+            if (path := marker.source).startswith(starts) and within_any(path, held):
                 yield Source(name=name, link=name, root=scan.root, path=path, real=path, parent_folders=())
         for name, text in listing.links.items():
             if (text[0] != "/" or text.startswith(prefixes)) and within_any(listing.destination(name), held):

@@ -12,7 +12,7 @@ from skilld.base.paths import path_and_parents, trace_path
 from skilld.links.copies import DAMAGED, Marker, read_marker
 from skilld.links.ledger import Ledger
 from skilld.links.routes import Folder
-from skilld.links.swap import STAGE_PREFIX
+from skilld.links.swap import STAGE_PREFIX, is_reserved
 from skilld.skills import Source
 
 
@@ -54,12 +54,12 @@ class Observation(NamedTuple):
     obstacle: str | None  # why nothing can be changed there
 
 
-def list_folder(folder: Folder) -> Listing:
-    """Read a folder's entries. A failure is part of the listing, and is not raised."""
+def list_folder(folder: Folder, known: Mapping[str, Marker] = {}) -> Listing:
+    """Read a folder's entries, except the `known` copies. A failure is in the listing, and not raised."""
     try:
         descriptor = os.open(folder.real, os.O_RDONLY | os.O_DIRECTORY)
         try:
-            return _list(folder, descriptor)
+            return _list(folder, descriptor, known)
         finally:
             os.close(descriptor)
     except FileNotFoundError:
@@ -69,13 +69,15 @@ def list_folder(folder: Folder) -> Listing:
         return Listing(folder, failure=failure.with_traceback(None))
 
 
-def _list(folder: Folder, descriptor: int) -> Listing:
+def _list(folder: Folder, descriptor: int, known: Mapping[str, Marker]) -> Listing:
     """List an open folder. Nearly every entry is a link, so for speed each is first read as one."""
     links, non_links, stages = {}, {}, []
     reserved = folder.reserved
     for name in os.listdir(descriptor):
         try:
-            if name[0] != "." and name not in reserved:
+            if name in known:
+                non_links[name] = True
+            elif name[0] != "." and name not in reserved:
                 links[name] = os.readlink(name, dir_fd=descriptor)
             elif name.startswith(STAGE_PREFIX) and _is_folder(name, descriptor):
                 stages.append(f"{folder.real}/{name}")
@@ -86,7 +88,7 @@ def _list(folder: Folder, descriptor: int) -> Listing:
                 raise
             with suppress(FileNotFoundError):
                 non_links[name] = _is_folder(name, descriptor)
-    markers = _markers(folder, (name for name, is_folder in non_links.items() if is_folder))
+    markers = _markers(folder, (name for name, is_folder in non_links.items() if is_folder), known)
     # Another process's pass may have removed a copy, or made it a link, before its marker was read.
     for name in non_links.keys() - markers.keys():
         try:
@@ -95,15 +97,13 @@ def _list(folder: Folder, descriptor: int) -> Listing:
             if failure.errno != errno.ENOENT:
                 continue
         del non_links[name]
-    status = os.fstat(descriptor)
-    return Listing(
-        folder, links, non_links, tuple(stages), markers=markers, identity=(status.st_dev, status.st_ino)
-    )
+    status, left = os.fstat(descriptor), tuple(stage for stage in stages if not is_reserved(stage))
+    return Listing(folder, links, non_links, left, markers=markers, identity=(status.st_dev, status.st_ino))
 
 
-def _markers(folder: Folder, names: Iterable[str]) -> dict[str, Marker]:
+def _markers(folder: Folder, names: Iterable[str], known: Mapping[str, Marker]) -> dict[str, Marker]:
     """Return the markers in these subfolders. A copy that somebody has renamed is a copy no longer."""
-    found = {name: read_marker(f"{folder.real}/{name}") for name in names}
+    found = {name: known.get(name) or read_marker(f"{folder.real}/{name}") for name in names}
     return {name: marker for name, marker in found.items() if marker and marker.name in (name, DAMAGED.name)}
 
 

@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from skilld.base import debugging
@@ -15,8 +15,9 @@ from skilld.base.problems import Problem, SkilldError, in_order
 from skilld.base.statefile import unwritable_file
 from skilld.config.events import Event
 from skilld.links import swap
-from skilld.links.apply import apply, ledger_before_changes
+from skilld.links.apply import apply, draft_copies, ledger_before_changes, reserve_stages
 from skilld.links.contribution import Rewrite
+from skilld.links.copies import RightCopies
 from skilld.links.following import store_choices
 from skilld.links.inputs import Accept, load_inputs
 from skilld.links.ledger import Ledger
@@ -70,7 +71,9 @@ def preview(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outco
 
 
 @debugging.step("make the links right")
-def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outcome:
+def run_pass(
+    inputs: Inputs, store: Store, options: Options = _DEFAULTS, stages: Mapping[str, swap.Stage] = {}
+) -> Outcome:
     """Make every target match the sources, and log what changed. The caller holds the lock."""
     began = time.time_ns()
     failures: list[Problem] = []
@@ -81,9 +84,36 @@ def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outc
     store.record_inputs(inputs.recorded, inputs.config.host)
     if put_back_staged_entries(survey):
         survey = take_survey(inputs, store, options)
-    outcome = _make_changes(survey, store, options, failures)
+    if options.may_unlock and (slow := _slow_changes(survey)):
+        return _pass_with_large_copies(survey, slow, store, options)
+    outcome = _make_changes(survey, store, options._replace(right_copies=RightCopies()), failures, stages)
     _log_changes(outcome, rebuilt, store, began, failures)
     return _report_problems(outcome, store, failures)
+
+
+def _slow_changes(survey: Survey) -> list[Change]:
+    """Return the changes that write or delete a large copy."""
+    return [
+        change
+        for change in survey.plan.changes
+        if (change.new_content and change.new_content.is_large) or change.path in survey.copies.large
+    ]
+
+
+def _pass_with_large_copies(survey: Survey, slow: list[Change], store: Store, options: Options) -> Outcome:
+    """Write the copies without the lock, make a whole pass with it, and delete the old ones without it."""
+    stages = reserve_stages(survey.plan, slow)
+    with ExitStack() as reserved:
+        for stage in stages.values():
+            reserved.callback(stage.release)
+        with store.unlocked():
+            draft_copies(slow, stages)
+        inputs = load_inputs(store, Accept.LAST_GOOD, survey.inputs.recorded)
+        options = options._replace(may_unlock=False, right_copies=RightCopies())
+        outcome = run_pass(inputs, store, options, stages)
+        with store.unlocked():
+            reserved.close()
+    return outcome
 
 
 @contextmanager
@@ -95,7 +125,9 @@ def _collecting(failures: list[Problem]) -> Iterator[None]:
         failures.append(failure.problem)
 
 
-def _make_changes(survey: Survey, store: Store, options: Options, failures: list[Problem]) -> Outcome:
+def _make_changes(
+    survey: Survey, store: Store, options: Options, failures: list[Problem], stages: Mapping[str, swap.Stage]
+) -> Outcome:
     """Apply the plan. Plan and apply again while somebody else interferes, or one change leads to another."""
     rewritten: list[Rewrite] = []
     changed: list[Change] = []
@@ -105,7 +137,7 @@ def _make_changes(survey: Survey, store: Store, options: Options, failures: list
         ledger_before = store.ledger.load()
         if survey.plan.changes:
             store.ledger.save(ledger_before_changes(survey.plan))
-        applied = apply(survey.plan, survey.rewrites)
+        applied = apply(survey.plan, survey.rewrites, stages)
         changed += applied.done
         rewritten += applied.rewritten
         try:
@@ -221,6 +253,9 @@ def skill_events(before: Readings, after: Readings, first_pass: bool) -> Iterato
     """Yield an event for each skill that was removed, found, added or changed between two passes."""
     if before == after:
         return
+    same = {path for path, reading in after.items() if reading == before.get(path)}
+    before = {path: reading for path, reading in before.items() if path not in same}
+    after = {path: reading for path, reading in after.items() if path not in same}
     for path, old in before.items():
         if old.is_source and not _is_same_skill(old, after.get(path)):
             yield _skill_event("skill.removed", path, old)

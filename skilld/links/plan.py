@@ -12,7 +12,7 @@ from skilld.base.problems import Problem, Remedy, reason
 from skilld.base.requests import Sync
 from skilld.config import Mode
 from skilld.links import link_problems
-from skilld.links.copies import DAMAGED, VANISHED, Content, Copies, Marker
+from skilld.links.copies import DAMAGED, VANISHED, Content, Copies, Marker, RightCopies
 from skilld.links.holds import Holds
 from skilld.links.layout import Layout
 from skilld.links.ledger import Links
@@ -94,6 +94,8 @@ class Options(NamedTuple):
     loss_delay: float = 0.0  # seconds for which a skill must be missing before it is reported as lost
     # Asked about a project before something that has vanished from it is made again.
     may_be_going: Callable[[str], bool] = lambda _: False
+    right_copies: RightCopies = RightCopies()
+    may_unlock: bool = False  # whether others may have the lock while a large copy is written or deleted
 
 
 class Plan(NamedTuple):

@@ -63,7 +63,8 @@ def read_library(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> 
     routes = route(
         inputs.agents, config.targets, inputs.environment.common, other_folders
     ).with_checkout_folders(workspaces.checkout_folders)
-    listings = {real: list_folder(folder) for real, folder in routes.folders.items()}
+    known = options.right_copies.markers
+    listings = {real: list_folder(folder, known.get(real, {})) for real, folder in routes.folders.items()}
 
     # Which skills exist, and which source wins each name.
     is_ours = links_in_roots(config.roots, listings, ledger, generated_folder, mounts)
@@ -157,7 +158,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     if _has_copies(library.listings):
         from skilld.links.copy_survey import survey_copies
 
-        copies = survey_copies(library, [change.path for change in generated])
+        copies = survey_copies(library, [change.path for change in generated], options.right_copies)
     # An editor may be half way through saving a SKILL.md, and needs the link to finish that.
     being_saved = {loss.path for loss in library.losses if loss.emptied and not loss.confirmed}
     holds = holds._replace(paths=holds.paths | being_saved)

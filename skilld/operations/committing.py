@@ -159,7 +159,9 @@ def _commit_under_lock(store: Store, survey: Survey, operation: Operation, then_
         return Committed(entry, preview(inputs, store), problems)
     # Other people's dangling links were not in the preview, and undo could not bring them back.
     options = Options(prune=not (operation.steps or operation.lock_file_entries or operation.undoes))
-    return Committed(entry, run_pass(inputs, store, options._replace(thorough=True)), problems)
+    return Committed(
+        entry, run_pass(inputs, store, options._replace(thorough=True, may_unlock=True)), problems
+    )
 
 
 def _refuse_unsafe_places(survey: Survey, places: list[str]) -> None:

@@ -13,7 +13,7 @@ from skilld.links.survey import Inputs
 
 def sync(store: Store, *, force: bool, dry_run: bool) -> Outcome:
     """Run one pass, or with `dry_run` only work out what it would do."""
-    accept, options = Accept.ANYTHING if force else Accept.NOTHING, Options(force=force)
+    accept, options = Accept.ANYTHING if force else Accept.NOTHING, Options(force=force, may_unlock=True)
     if dry_run:
         return preview(load_inputs(store, accept), store, options)
     with locked_inputs(store, accept) as inputs:

@@ -105,11 +105,12 @@ def _update(db: sqlite3.Connection, library: Library, store: Store) -> None:
     }
     skills: list[Source | Found] = [*library.with_plugins().sources.all, *library.found]
     for skill in skills:
-        file, reach = f"{skill.path}/{SKILL_FILE}", reaches.of(skill) if isinstance(skill, Source) else None
+        file, digest = f"{skill.path}/{SKILL_FILE}", library.readings[skill.path].digest
         stamp = ",".join(_stamp(each, library) for each in offers.deciding_files(file))
-        row = _Row(library.readings[skill.path].digest, stamp, reach and json.dumps(reach))
-        rowid = ids.get(file)
-        if (old := stored.pop(rowid, None)) == row:
+        old = stored.pop(rowid := ids.get(file), None)
+        was_offered = bool(old and old.reach and old[:2] == (digest, stamp) and _CHANGED not in stamp)
+        reach = reaches.of(skill, was_offered) if isinstance(skill, Source) else None
+        if (row := _Row(digest, stamp, reach and json.dumps(reach))) == old:
             continue
         added = db.execute(
             "REPLACE INTO skills (rowid, file, digest, stamp, reach) VALUES (?, ?, ?, ?, ?)",

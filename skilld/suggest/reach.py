@@ -31,10 +31,15 @@ class Reaches:
         projects = {path for each in library.placements.special.values() for path in each.projects}
         self.worktrees = {path: linked_worktrees(path) for path in projects}
 
-    def of(self, source: Source) -> Reach | None:
-        """Return where the source is offered, or None if that is nowhere."""
+    def of(self, source: Source, was_offered: bool = False) -> Reach | None:
+        """Return where the source is offered, or None if that is nowhere.
+
+        With `was_offered`, its files are known not to keep it from the model, and are not read again.
+        """
         placement = self._library.placements.of(source)
-        if placement.where is Where.NOWHERE or not source.linkable or is_manual(source.path):
+        if placement.where is Where.NOWHERE or not source.linkable:
+            return None
+        if not was_offered and is_manual(source.path):
             return None
         at_home = self._library.contribution.shells.get(source.path, source)
         tops = (top for path in placement.projects for top in (path, *self.worktrees[path].tops))

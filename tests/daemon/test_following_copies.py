@@ -1,6 +1,7 @@
 """The daemon keeps copies up to date, and is quiet otherwise."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -25,6 +26,33 @@ def test_copy_follows_each_file_without_a_rescan(home, watch):
     ):
         home.write(path, text)
         wait_for(lambda name=name, text=text: _files(copy).get(name) == text, f"{name} to be copied")
+
+
+def test_a_copy_that_a_pass_does_not_read_is_still_repaired_and_never_loses_an_edit(home):
+    box = with_box(home, more='[daemon]\nrescan = "1h"\n[history]\nenabled = false\n')
+    for name in ("deleted", "outdated", "unwanted"):
+        home.write(home.skill(f"host/{name}") / "notes.md", "notes")
+    home.daemon()
+    hashes = home.state / "copies.json"
+    wait_for(lambda: hashes.exists() and len(json.loads(hashes.read_text())["hashes"]) == 6, "all hashes")
+    for name in ("outdated", "unwanted"):
+        home.write(box / name / "notes.md", "mine")
+    (box / "deleted").rename(home / "away")
+    wait_for(lambda: (box / "deleted").exists() and _files(box / "deleted").get("notes.md") == b"notes")
+    home.write("host/outdated/notes.md", "new")
+    shutil.rmtree(home / "host/unwanted")
+    wait_for(lambda: len(home.events("problem.opened", code="copy-edited")) == 2)
+    assert [(box / name / "notes.md").read_text() for name in ("outdated", "unwanted")] == ["mine"] * 2
+
+
+def test_a_rescan_finds_an_edited_copy(home):
+    box = with_box(home, more='[daemon]\nrescan = "1s"\n')
+    home.skill("host/deploy")
+    home.daemon()
+    hashes = home.state / "copies.json"
+    wait_for(lambda: hashes.exists() and len(json.loads(hashes.read_text())["hashes"]) == 2, "both hashes")
+    home.write(box / "deploy/mine.md", "mine")
+    wait_for(lambda: home.events("problem.opened", code="copy-edited"))
 
 
 def _files(copy):

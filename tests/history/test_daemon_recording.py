@@ -4,14 +4,16 @@ import itertools
 import shutil
 import threading
 
+import psutil
 import pytest
 
 from skilld.base import locks
 from skilld.base.paths import locate
+from skilld.history.recording import record_for_daemon
 from skilld.links.passes import locked_inputs, run_pass
 from skilld.links.plan import Options
 from skilld.links.store import Store
-from tests.support.home import skill_text, snapshot, wait_for
+from tests.support.home import is_alive, skill_text, snapshot, wait_for
 from tests.support.versions import empty_through, rich_skill, versions, wait_for_versions
 
 
@@ -28,6 +30,43 @@ def test_an_edit_deep_in_a_skill_is_recorded(home, how):
     for count in (2, 3):  # the first may be found by a run that the start has caused
         home.write(home.claude / "notes/scripts/run.sh", f"Edit {count}.")
         assert wait_for_versions(home, "notes", count)[0]["changed"] == ["scripts/run.sh"]
+
+
+def test_only_the_skills_that_hold_a_changed_path_are_recorded(home, monkeypatch):
+    for name, value in home.env.items():
+        monkeypatch.setenv(name, value)
+    home.configure("host")
+    names = ("holding", "linking", "other")
+    folders = [home.skill(f"host/{name}", description=name) for name in names]
+    home.link(folders[1] / "style.md", shared := home.write(folders[0] / "style.md", "First."))
+    home.sync()
+    for path in (shared, folders[2] / "style.md"):
+        home.write(path, "Second.")
+    assert not record_for_daemon(Store(locate()), False, [str(shared)])
+    assert [len(versions(home, name)) for name in names] == [2, 2, 1]
+    (home / ".local/share/skilld/history.db").unlink()
+    assert record_for_daemon(Store(locate()), False, [str(shared)])
+    assert [len(versions(home, name)) for name in names] == [1, 1, 1]
+
+
+@pytest.mark.slow
+def test_one_recorder_serves_many_edits_and_can_be_killed_between_them(home, notes):
+    daemon = home.daemon()
+
+    def recorders():
+        return [each for each in psutil.Process(daemon.pid).children() if "history" in each.cmdline()]
+
+    [first] = wait_for(recorders)
+    for count in (2, 3, 4):
+        assert recorders() == [first]
+        if count == 4:
+            first.kill()
+        home.write(notes / "edit.md", f"Edit {count}.")
+        wait_for_versions(home, "notes", count)
+    [second] = recorders()
+    daemon.kill()
+    wait_for(lambda: not is_alive(second.pid), "the recorder to end with its daemon")
+    assert not home.events("problem.opened", code="check-failed")
 
 
 @pytest.mark.slow

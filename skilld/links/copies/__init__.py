@@ -6,7 +6,7 @@ The modules in this package read and write copies. Only a home that has some imp
 import json
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from skilld.base.codec import AbsolutePath, Name, decode, encode
@@ -46,6 +46,7 @@ class Content(NamedTuple):
     gaps: Mapping[str, str] = {}  # those links, and the special files, with why the copy lacks their content
     read_from: frozenset[str] = frozenset()  # every real path that it depends on
     failure: str = ""  # why no copy can be made now
+    is_large: bool = False  # it takes long to copy
 
 
 class NewCopy(NamedTuple):
@@ -65,6 +66,31 @@ class Copies(NamedTuple):
     edited: frozenset[str] = frozenset()  # the real paths of the copies that no longer match their markers
     hashes: Hashes = {}  # to remember for the next pass
     settled: bool = True  # False if something changed so lately that its hash could not be remembered
+    large: frozenset[str] = frozenset()  # the real paths of the folders that take long to copy or to delete
+
+
+class RightCopies(NamedTuple):
+    """The copies that the daemon's last pass found right. Its next pass need not read them or their sources.
+
+    One may have been edited since. That loses nothing, as a copy is read again before it is changed.
+    """
+
+    markers: Mapping[str, Mapping[str, Marker]] = {}  # by a target's real path, and then by name
+    read_from: Mapping[str, frozenset[str]] = {}  # as in `Content`, by the path of each source
+
+    def without(self, changed: Collection[str]) -> "RightCopies":
+        """Return those that a change to these real paths leaves right."""
+        touched = {*changed, *map(os.path.dirname, changed)}
+        read_from = {path: each for path, each in self.read_from.items() if touched.isdisjoint(each)}
+        markers = {
+            real: {
+                name: marker
+                for name, marker in each.items()
+                if marker.source in read_from and f"{real}/{name}" not in touched
+            }
+            for real, each in self.markers.items()
+        }
+        return RightCopies(markers, read_from)
 
 
 def read_marker(folder: str) -> Marker | None:

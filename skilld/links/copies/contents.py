@@ -86,8 +86,10 @@ class _Collector:
         if self._failure:
             return Content(read_from=frozenset(self.read_from), failure=self._failure)
         folders = {name: each.st_mode for name, each in self._statuses.items() if stat.S_ISDIR(each.st_mode)}
+        digest = hasher.hash(listing._replace(statuses=self._statuses), self._paths)
         return Content(
-            hash=with_links(hasher.hash(listing._replace(statuses=self._statuses), self._paths), self._links),
+            hash=with_links(digest, self._links),
+            is_large=self._top in hasher.large,
             folders=folders,
             files={name: path for name, path in self._paths.items() if name not in folders},
             links=self._links,

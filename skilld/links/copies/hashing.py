@@ -12,6 +12,8 @@ from skilld.skills import COPY_MARKER
 from skilld.skills.tree import SkillTree, digest_of, identity, read_tree
 
 _WRITTEN_BY_USE = ("__pycache__", ".DS_Store")  # these appear when a copy is merely run or looked at
+_LARGE_BYTES = 64 << 20
+_LARGE_ENTRIES = 2000
 
 
 class Hasher:
@@ -21,10 +23,19 @@ class Hasher:
         self._last = last
         self.hashes: dict[str, tuple[str, str]] = {}
         self.settled = True
+        self.large: set[str] = set()
+
+    def keep(self, top: str) -> None:
+        """Remember the last hash of a folder that this pass does not read."""
+        if top in self._last:
+            self.hashes[top] = self._last[top]
 
     def hash(self, listing: SkillTree, paths: Mapping[str, str]) -> str:
         """Return what `digest_at` gives for these entries. `paths` has those that lie elsewhere."""
-        if sum(status.st_size for status in listing.statuses.values()) > MOST_BYTES:
+        size = sum(status.st_size for status in listing.statuses.values())
+        if size > _LARGE_BYTES or len(listing.statuses) > _LARGE_ENTRIES:
+            self.large.add(listing.top)
+        if size > MOST_BYTES:
             raise OSError(errno.EFBIG, f"It is larger than {MOST_BYTES >> 30} GiB", listing.top)
         stamp = listing.stamp()
         last_stamp, digest = self._last.get(listing.top, ("", ""))
