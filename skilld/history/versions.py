@@ -1,10 +1,11 @@
 """Finds the versions of a skill, tells which are whole, and says what differs between two."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from skilld.base.diffs import DiffSide, compare_sides
+from skilld.base.files import read_file
 from skilld.history.database import History
 from skilld.history.folders import hash_file
 from skilld.history.model import Contents, EntryKind, SkillEntry, SkillVersion
@@ -35,11 +36,6 @@ def not_kept(contents: Contents) -> dict[str, str]:
     return {name: each.content for name, each in sorted(contents.items()) if each.kind is EntryKind.NOT_KEPT}
 
 
-def diff_side(label: str, contents: Contents, read: Callable[[str], bytes]) -> DiffSide:
-    """Return the files and links as one side of a diff. `read` returns the bytes of a file by its name."""
-    return DiffSide(label, _identities(contents), read)
-
-
 def lock_file_digest(contents: Contents) -> str:
     """Return the hash that the lock file would have for a folder with these contents."""
     return digest_of(_identities(contents))
@@ -56,14 +52,24 @@ def _identity(entry: SkillEntry) -> str | None:
     return f"link {entry.content}" if entry.kind is EntryKind.LINK else None
 
 
-def diff_lines(old: Contents, new: Contents, old_side: DiffSide, new_side: DiffSide) -> list[str]:
-    """Return a unified diff, after a line for each entry whose mode differs."""
+def diff_lines(
+    old: Contents, new: Contents, labels: tuple[str, str], history: History, old_folder: str = ""
+) -> list[str]:
+    """Return a unified diff, after a line for each entry whose mode differs.
+
+    The files are read from the history, but the old ones from `old_folder` if there is one.
+    """
+
+    def read_old(name: str) -> bytes:
+        return read_file(f"{old_folder}/{name}") if old_folder else history.read(old[name])
+
     modes = [
-        f"{name or '.'}: mode {old[name].mode:o} in {old_side.label}, {new[name].mode:o} in {new_side.label}"
+        f"{name or '.'}: mode {old[name].mode:o} in {labels[0]}, {new[name].mode:o} in {labels[1]}"
         for name in sorted(old.keys() & new.keys())
         if old[name].kind is new[name].kind and old[name].mode != new[name].mode
     ]
-    return [*modes, *compare_sides(old_side, new_side)]
+    new_side = DiffSide(labels[1], _identities(new), lambda name: history.read(new[name]))
+    return [*modes, *compare_sides(DiffSide(labels[0], _identities(old), read_old), new_side)]
 
 
 SHORT_LIVED = 60.0  # seconds; a version that stood longer is not taken for a step of a deletion

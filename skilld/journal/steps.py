@@ -42,6 +42,11 @@ def replacing(place: str, new: str | None) -> Step:
     return Step(place, digest_at(place), new)
 
 
+def digest_if_there(place: str) -> str | None:
+    """Return what a step must expect in a place that may be empty."""
+    return digest_at(place) if os.path.lexists(place) else None
+
+
 def refuse_foreign_folders(top: str) -> None:
     """Raise if anything at this path could not be moved to the trash, or later be removed from it."""
     if not os.path.lexists(top):

@@ -17,7 +17,7 @@ from skilld.base.paths import (
     trace_path,
     within_any,
 )
-from skilld.base.problems import Remedy, SkilldError, attempt
+from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Adopt, Delete, Resolve, exactly
 from skilld.base.text import Batch, SkillLine, join_words
 from skilld.config.load import local_root
@@ -26,7 +26,6 @@ from skilld.library.authoring import check_free
 from skilld.library.origins import ORIGIN_RECORDS, adopted_origin
 from skilld.links.routes import Role
 from skilld.links.survey import managed_folder_name
-from skilld.operations.batches import propose_for_each
 from skilld.operations.drafts import screened
 from skilld.operations.operation import (
     DifferingCopies,
@@ -34,7 +33,8 @@ from skilld.operations.operation import (
     Operation,
     Variant,
     combine,
-    failed_part,
+    or_skipped,
+    propose_for_each,
     skipped_part,
     text_part,
 )
@@ -93,19 +93,14 @@ def _with_needed_skills(context: LibraryContext, operation: Operation, chooser: 
     """Adopt each found skill too that an adopted one reaches by a path, which else would lead nowhere."""
     found = {real_entry(each.path): each for each in context.library.adoptable()}
     parts, names = [operation], set(operation.names)
-    for step in (step for part in parts for step in part.steps if step.new):
-        old = step.new or ""
+    for place, old in (each for part in parts for each in part.drafts.items()):
         for reference in read_tree(old).references():
             other = found.get(nearest_of(reference.target(old), found) or "")
             is_needed = reference.is_relative and reference.weight is not Weight.RELATED
             if other and is_needed and other.name not in names:
                 names.add(other.name)
-                part = attempt(partial(adopt, context, other.name, chooser))
-                line = reference.comes_too(os.path.basename(step.place), other.name)
-                parts += (
-                    text_part(line),
-                    failed_part(other.name, part) if isinstance(part, SkilldError) else part,
-                )
+                parts.append(text_part(reference.comes_too(os.path.basename(place), other.name)))
+                parts.append(or_skipped(other.name, partial(adopt, context, other.name, chooser)))
     return combine(operation.command, parts)
 
 
@@ -200,7 +195,7 @@ def adopt(
             context = context._replace(chosen_root=local_root(context.config.roots, context.places))
         step = Step(context.in_destination(folder), check_free(context, folder, name), link)
         line = f"Link {tilde(context.destination.path)}/{folder} to {tilde(kept.content)}."
-        parts = [Operation("", steps=(step,), lines=(line,))]
+        parts = [Operation(steps=(step,), lines=(line,))]
     else:
         parts = [_arrival_as_copy(context, name, kept, candidates, step)]
         if checkout:
@@ -208,7 +203,7 @@ def adopt(
             parts.append(text_part(line))
     trashing = []
     # A link that leads through another of them goes first, so that none is ever left dangling.
-    for candidate in sorted(candidates, key=_links_on_the_way, reverse=True):
+    for candidate in sorted(candidates, key=lambda each: len(trace_path(each.path)[1]), reverse=True):
         if candidate in removals:
             kind = "the link " if os.path.islink(candidate.path) else ""
             trashing.append(f"  Move {kind}{tilde(candidate.path)} to the trash.")
@@ -247,16 +242,10 @@ def _arrival_as_copy(
         where = "goes to the trash with it" if kept.place else "stays behind"
         lines.append(f"  Its .git {where}. Push any commits or branches that you want to keep.")
     return Operation(
-        command="",
         steps=(step._replace(relink=(), without=(COPY_MARKER, *(ORIGIN_RECORDS if origin else ()))),),
         lines=tuple(lines),
         lock_file_entries=((folder, origin),) if origin and is_plain(folder) else (),
     )
-
-
-def _links_on_the_way(candidate: _Candidate) -> int:
-    _, links = trace_path(candidate.path)
-    return len(links)
 
 
 def _group_identical(candidates: list[_Candidate]) -> list[list[_Candidate]]:

@@ -185,7 +185,6 @@ def _accept_loss(context: LibraryContext, loss: Loss) -> Operation:
     step = replacing(place, None) if os.path.lexists(place) else Step(place, expected=None, new=None)
     is_installed = is_managed and folder in context.installed() and not context.library.managed_source(folder)
     return Operation(
-        command="",
         steps=(step,),
         lines=tuple(lines),
         names=(loss.name,),

@@ -10,8 +10,8 @@ from skilld.base.git.commands import is_tracked
 from skilld.base.paths import real_path
 from skilld.base.problems import SkilldError
 from skilld.library import adoption
-from skilld.library.local_needs import with_local_needs
 from skilld.library.origins import is_another_installers
+from skilld.library.shared_files import with_local_needs
 from skilld.links.placement import place
 from skilld.links.routes import Role
 from skilld.links.store import Store

@@ -20,10 +20,17 @@ from skilld.base.requests import (
 )
 from skilld.library.auto_adoption import adopt_quiet_skills
 from skilld.library.fetching.choosing import offers_at
-from skilld.library.gathering import add_file, offer_json, print_offers
+from skilld.library.merging import Side
 from skilld.library.merging_keys import merge_for_git
 from skilld.library.proposing import LibraryRequest, open_context
-from skilld.library.terminal import Onlooker, add_conflict_flags, add_timeout, run_request, usage_error
+from skilld.library.terminal import (
+    Onlooker,
+    add_timeout,
+    offer_json,
+    print_offers,
+    run_request,
+    usage_error,
+)
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, add_project, add_selectors, moment, open_store, request_of
 from skilld.terminal.proposals import add_yes_and_json
@@ -42,9 +49,24 @@ def _add_root_or_project(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--file",
+        metavar="F",
+        help="take the text from this file, or the whole skill from this folder; - is standard input",
+    )
+
+
+def _add_conflict_flags(group: "argparse._MutuallyExclusiveGroup") -> None:
+    for side, text in ((Side.MINE, "keep your lines"), (Side.THEIRS, "take the new lines")):
+        group.add_argument(
+            f"--{side}", dest="winner", action="store_const", const=side, help=f"in a conflict, {text}"
+        )
+
+
 def _configure_add(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", help="lower-case letters, digits and hyphens")
-    add_file(parser)
+    _add_file(parser)
     _add_root_or_project(parser)
     add_yes_and_json(parser)
 
@@ -63,7 +85,7 @@ def _configure_edit(parser: argparse.ArgumentParser) -> None:
     add_selectors(parser, nargs="+")
     parser.add_argument("--root", metavar="R", help="the source in this root, not the effective one")
     parser.add_argument("--path", metavar="FILE", help="this file of the skill, and not its SKILL.md")
-    add_file(parser)
+    _add_file(parser)
     add_yes_and_json(parser)
 
 
@@ -159,7 +181,7 @@ skilld adopt review --root team""",
 def _configure_resolve(parser: argparse.ArgumentParser) -> None:
     add_selectors(parser, nargs="*")
     parser.add_argument("--all", action="store_true", help="every such copy, and git's conflicts")
-    add_conflict_flags(parser.add_mutually_exclusive_group())
+    _add_conflict_flags(parser.add_mutually_exclusive_group())
     parser.add_argument("--for-git", nargs=3, help=argparse.SUPPRESS)
     parser.add_argument("--keep", choices=["library", "copy"], help="whose content stays, if they differ")
     parser.add_argument(
@@ -266,7 +288,7 @@ def _configure_install(parser: argparse.ArgumentParser) -> None:
     )
     add_project(parser)
     mode = parser.add_mutually_exclusive_group()
-    add_conflict_flags(mode)
+    _add_conflict_flags(mode)
     mode.add_argument(
         "--force", action="store_true", help="with --project: your skill replaces the project's"
     )
@@ -330,7 +352,7 @@ def _configure_update(parser: argparse.ArgumentParser) -> None:
         "--safe", action="store_true", help="ask nothing, and skip each update that gains a capability"
     )
     mode = parser.add_mutually_exclusive_group()
-    add_conflict_flags(mode)
+    _add_conflict_flags(mode)
     mode.add_argument("--force", action="store_true", help="merge nothing; your edits go to the trash")
     mode.add_argument("--pin", action="store_true", help="leave the named skills as they are from now on")
     mode.add_argument("--unpin", action="store_true", help="follow the sources of the named skills again")

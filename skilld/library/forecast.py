@@ -1,4 +1,4 @@
-"""Asks `place` about the library as an operation would leave it, and says before the yes what changes."""
+"""Says before the yes what changes in where skills load, and which new skills are similar to the user's."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,10 +8,11 @@ from skilld.agents import title
 from skilld.base.paths import real_path, tilde, within
 from skilld.base.problems import SkilldError, attempt
 from skilld.base.requests import Enable, exactly
-from skilld.base.text import join_words, plural, some_of
+from skilld.base.text import SkillLine, join_words, plural, some_of
 from skilld.config.policy import Policy
 from skilld.library.fetching.offers import identify
 from skilld.links.placement import EVERYWHERE, Disabled, Placement, Placements, Shadowed, place
+from skilld.links.store import Store
 from skilld.links.twice import twice_warning, would_get_twice
 from skilld.operations.operation import LibraryContext, Operation, choice_changes
 from skilld.skills import SKILL_FILE, Source, is_plain
@@ -199,3 +200,25 @@ def _rivals(context: LibraryContext, source: Source, after: Placements) -> Itera
             keeps = _wins(after.of(rival))
             result = "keep that one, and will not get this" if keeps else "lose that one, and get this"
             yield f"{tilde(rival.path)} is called {rival.name} too. The agents will {result} one."
+
+
+def with_similar_named(store: Store, context: LibraryContext, operation: Operation) -> Operation:
+    """Add a remark for each new skill that is similar to one of another name. A namesake is a clash."""
+    new = {place: draft for place, draft in operation.drafts.items() if not os.path.lexists(place)}
+    sources = ((_source_after(context, place, draft, None), draft) for place, draft in new.items())
+    drafts = {} if context.project else {source.name: draft for source, draft in sources if source}
+    if not (drafts and context.library.with_plugins().sources.entries):
+        return operation
+    from skilld.suggest.similar import similar_to_drafts  # it imports sqlite3, which is slow
+
+    lines = list(operation.lines)
+    firsts = {line.name: line for line in lines if isinstance(line, SkillLine)}
+    for name, similar in similar_to_drafts(context.library, store, drafts).items():
+        if others := [each for each in dict.fromkeys(similar) if each.casefold() != name.casefold()]:
+            remark = f"similar to your {some_of(others, 2)}"
+            sentence, first = f"  {name} is {remark}.", firsts.get(name)
+            lines.insert(lines.index(first) + 1 if first else len(lines), sentence)
+            if first:
+                remarks = "; ".join(filter(None, (remark, first.remark)))
+                first.as_row(first.batch, name, remarks, {*first.covered, sentence})
+    return operation._replace(lines=tuple(lines))

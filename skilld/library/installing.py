@@ -17,17 +17,17 @@ from skilld.journal.steps import Step
 from skilld.library.authoring import check_free, check_legal_name
 from skilld.library.fetching.choosing import Choice
 from skilld.library.fetching.fetcher import FetchedSkill, Fetcher
-from skilld.library.fetching.offers import identify
-from skilld.library.lineage import OMITTED_FROM_ANY_COPY, find_base, looks_like_copy
-from skilld.library.origins import unverified
+from skilld.library.fetching.offers import Offer, identify
+from skilld.library.origins import OMITTED_FROM_ANY_COPY, find_base, looks_like_copy, unverified
 from skilld.library.updating import NewVersion, bring_to
-from skilld.operations.drafts import screened, with_lint_notes
+from skilld.operations.drafts import lint_notes, screened
 from skilld.operations.operation import (
     LibraryContext,
     Operation,
+    batch,
     combine,
     failed_part,
-    journal_command,
+    or_skipped,
     text_part,
 )
 from skilld.skills import SKILL_FILE, Found, Source
@@ -78,7 +78,6 @@ def propose_new_skill(
     if os.path.exists(f"{skill.folder}/.claude-plugin/plugin.json"):
         lines.append("  It is also a Claude plugin: Claude Code will start its hooks and MCP servers.")
     part = Operation(
-        command="",
         steps=(step,),
         lines=tuple(lines),
         names=(name,),
@@ -123,39 +122,34 @@ def _file_lines(draft: str, script_paths: set[str], verbose: bool) -> list[str]:
     return lines
 
 
-def under_name(choice: Choice, name: str | None) -> Choice:
-    """Return the choice with its one skill to be installed under this name, if there is such a name."""
+def under_name(offers: Sequence[Offer], name: str | None) -> Sequence[Offer]:
+    """Return the one skill to be installed under this name, or with no name the offers as they are."""
     if name is None:
-        return choice
+        return offers
     check_legal_name(name)
-    if len(choice.skills) > 1:
-        message = f"--as gives one skill another name, and {len(choice.skills):,} were chosen."
+    if len(offers) > 1:
+        message = f"--as gives one skill another name, and {len(offers):,} were chosen."
         raise InputError("usage", "install", message, "Name one skill.")
-    offers = [
-        each._replace(folder=name, origin=each.origin._replace(installed_as=name)) for each in choice.skills
-    ]
-    return choice._replace(skills=offers)
+    return [each._replace(folder=name, origin=each.origin._replace(installed_as=name)) for each in offers]
 
 
-def install(fetcher: Fetcher, choice: Choice) -> Operation:
-    """Propose to install these skills. One that cannot be is skipped, or raises if it is the only one."""
-    context, parts, failures = fetcher.context, [], list(choice.failures)
-    folders: set[str] = set()
+def install(fetcher: Fetcher, choice: Choice, others: Sequence[Operation] = ()) -> Operation:
+    """Propose to install these skills. One that cannot be is skipped, or raises if it is the only one.
+
+    `others` are the command's parts for any further skills.
+    """
+    context, folders = fetcher.context, set[str]()
     fetched = fetcher.take_each([offer.origin for offer in choice.skills])
-    for offer, skill in zip(choice.skills, fetched, strict=True):
-        part = attempt(partial(_install_one, fetcher, offer.folder, skill, folders))
-        if isinstance(part, SkilldError):
-            failures.append((offer.name, part))
-        else:
-            parts.append(part)
-    if len(failures) == 1 and not parts:
-        raise failures[0][1]
-    proposal = combine("", [*parts, text_part(*choice.remarks), *(failed_part(*each) for each in failures)])
-    command = journal_command("install", [folder for folder, _ in proposal.lock_file_entries])
-    proposal = with_lint_notes(context, proposal._replace(command=command), parts)
+    parts = [
+        or_skipped(offer.name, partial(_install_one, fetcher, offer.folder, skill, folders))
+        for offer, skill in zip(choice.skills, fetched, strict=True)
+    ]
+    proposal = batch("install", [*(failed_part(*each) for each in choice.failures), *parts, *others])
     # Only the author can shorten a skill, so that advice would just stand between the user and the question.
-    notes = (note for note in proposal.notes if context.verbose or note.rule != "long-file")
-    return proposal._replace(notes=tuple(notes))
+    notes = (
+        each for each in lint_notes(context, proposal, parts) if context.verbose or each.rule != "long-file"
+    )
+    return proposal._replace(lines=(*proposal.lines, *choice.remarks), notes=tuple(notes))
 
 
 def _install_one(
@@ -173,7 +167,8 @@ def _install_one(
     listed, present = origins.lock_file_entries.get(folder), context.library.managed_source(folder)
     if listed and listed.origin.installed_as == name:  # it may have been renamed back
         entry = entry._replace(origin=entry.origin._replace(installed_as=name))
-    if listed and listed.origin.query_id and _differ_in_query(listed.origin, entry.origin):
+    has_other_query = listed and listed.origin.query_id not in ("", entry.origin.query_id)
+    if listed and has_other_query and listed.origin._replace(query_id=entry.origin.query_id) == entry.origin:
         if _is_same_address(fetcher, listed.origin, entry.origin):
             entry = entry._replace(origin=listed.origin)
         elif present and _digest_now(fetcher, listed.origin) in (None, entry.hash):
@@ -184,14 +179,14 @@ def _install_one(
     has_same_files = present and is_modified(present.real, entry) is False
     if present and listed and listed.origin._replace(commit=None) == entry.origin._replace(commit=None):
         if has_same_files or entry.hash == origins.installed.get(folder, listed).hash:
-            batch = Batch("You have", f"from {entry.origin.short} already")
-            return text_part(SkillLine(f"{name} is installed already.").as_row(batch, name))
+            row = Batch("You have", f"from {entry.origin.short} already")
+            return text_part(SkillLine(f"{name} is installed already.").as_row(row, name))
         message = f"{name} is installed already, in another version."
         raise SkilldError("name-taken", name, message, Remedy("Get this one", Update(exactly(name))))
     if has_same_files:
-        batch = Batch("Record that", f"of yours come from {entry.origin.short}")
+        row = Batch("Record that", f"of yours come from {entry.origin.short}")
         text = f"{name} is installed already. Record that it comes from {entry.origin}."
-        line = SkillLine(text).as_row(batch, name)
+        line = SkillLine(text).as_row(row, name)
         return recording(folder, entry, line)._replace(names=(name,), bases=(skill.folder,))
     # An older copy may have another `name`, which its author has changed since.
     place = f"{context.managed.path}/{folder}"
@@ -277,11 +272,7 @@ def _on_copies(context: LibraryContext, name: str, skill: FetchedSkill) -> Itera
 
 def recording(folder: str, entry: LockFileEntry, line: str) -> Operation:
     """Return a part that changes only a skill's entry in the lock file."""
-    return Operation(command="", lines=(line,), names=(folder,), lock_file_entries=((folder, entry),))
-
-
-def _differ_in_query(one: Origin, other: Origin) -> bool:
-    return one != other and one._replace(query_id=other.query_id) == other
+    return Operation(lines=(line,), names=(folder,), lock_file_entries=((folder, entry),))
 
 
 def _is_same_address(fetcher: Fetcher, listed: Origin, given: Origin) -> bool:

@@ -133,7 +133,6 @@ def _merging(context: LibraryContext, path: str, sides: Sequence[str], decide: D
         return skipped_part(label, remedy)
     draft = context.new_file(content, stat.S_IMODE(os.stat(path).st_mode))
     return Operation(
-        command="",
         steps=(replacing(path, draft)._replace(provenance=Provenance.OTHER),),
         lines=(f"Merge both sides of {label}. Afterwards, `git add` it, and let git go on.",),
         diff=tuple(diffs.unified(sides[1].strip().encode() + b"\n", content, "this machine's", label)),

@@ -26,9 +26,8 @@ from skilld.library.shared_files import (
     lack_sentences,
     room_for,
 )
-from skilld.library.upstream import UpdateState, UpstreamReport
 from skilld.operations.drafts import lint_draft, will_exist
-from skilld.operations.operation import LibraryContext, Operation, combine, failed_part, text_part
+from skilld.operations.operation import Operation, combine, failed_part, text_part
 from skilld.skills import SKILL_FILE
 from skilld.skills.lock_file import LIBRARY, Origin
 from skilld.skills.private_files import is_environment_file, private_files
@@ -52,20 +51,13 @@ def with_fetched_needs(
     # Lint saw each skill before its needs had come, and knows nothing of their source.
     notes = [note for note in whole.notes if (note.skill, note.target) not in gatherer.settled]
     noted = {note.skill for note in notes if note.rule == FIXED_PATH}
-    drafts = {step.place: step.new for step in whole.steps if step.new}
+    drafts = whole.drafts
     for name, place in gatherer.assuming.items() if more.names else ():
         if name not in noted and place in drafts:
             notes += (
                 each for each in lint_draft(fetcher.context, name, place, drafts) if each.rule == FIXED_PATH
             )
     return whole._replace(notes=tuple(notes))
-
-
-def unchanged_sharers(context: LibraryContext, report: UpstreamReport) -> dict[str, Origin]:
-    """Return the origin of each skill that is up to date itself, and whose shared files may not be."""
-    users = SharedFiles(context).users
-    current = (each for each in report.skills if each.state is UpdateState.CURRENT and each.folder in users)
-    return {each.folder: each.installed.origin._replace(commit=None) for each in current}
 
 
 def _key(origin: Origin) -> tuple[str, str]:
@@ -81,7 +73,7 @@ class _Gatherer:
         self._brings_files = not (isinstance(request, Install) and request.no_deps)
         # A lock file lists every skill that is wanted.
         self._brings_skills = self._brings_files and (self._is_install or isinstance(request, Update))
-        self._drafts = {step.place: step.new for step in operation.steps if step.new}
+        self._drafts = operation.drafts
         origins = self._context.library.origins
         entries = (
             *((each, origins.installed[each]) for each in origins.sources),
@@ -176,7 +168,7 @@ class _Gatherer:
             self.settled.add((name, reference.path))
             if cause and is_new:
                 lacks.append((cause, reference))
-        self.parts.append(Operation("", warnings=lack_sentences(name, lacks)))
+        self.parts.append(Operation(warnings=lack_sentences(name, lacks)))
 
     def _why_skill_is_missed(self, reference: Reference, place: str, origin: Origin, rest: str) -> str | None:
         """Make a path lead to `rest` in another skill. Return why that cannot be, as a clause."""
@@ -202,7 +194,7 @@ class _Gatherer:
         is_taken = any(each in self._drafts or self.shared.has(each) for each in places)
         if is_taken or self._context.sources.called(offer.name):
             warning = f"{name} needs {offer.name} ({reference.place}), but something else here has that name."
-            self.parts.append(Operation("", warnings=(warning,)))
+            self.parts.append(Operation(warnings=(warning,)))
             return
         if isinstance(part, SkilldError):
             self.parts.append(failed_part(offer.name, part))
@@ -213,7 +205,7 @@ class _Gatherer:
             else ""
         )
         self.parts += (text_part(reference.comes_too(name, offer.name) + hint), part)
-        self._drafts |= {step.place: step.new for step in part.steps if step.new}
+        self._drafts |= part.drafts
         for key, _ in part.lock_file_entries:
             self._folders[_key(origin)] = key
             yield key, origin

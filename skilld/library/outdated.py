@@ -2,9 +2,8 @@
 
 import argparse
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 
 from skilld.base.addresses import without_credentials
 from skilld.base.lines import Style
@@ -13,17 +12,15 @@ from skilld.base.problems import Problem, Severity, SkilldError, in_order, probl
 from skilld.base.requests import Delete, Install, Restore, Update
 from skilld.base.text import join_words, plural, some_of
 from skilld.checks.capabilities.model import Capability, gain_lines
-from skilld.library.fetching.choosing import first_of_each_name, locate
+from skilld.library.fetching.choosing import first_of_each_name, in_catalogs
 from skilld.library.fetching.fetcher import Fetcher
 from skilld.library.installing import copy_entry, first_step, without_origin
-from skilld.library.lineage import looks_like_copy
-from skilld.library.needs import unchanged_sharers, with_fetched_needs
-from skilld.library.pinning import select_installed
+from skilld.library.origins import looks_like_copy
 from skilld.library.proposing import open_context
 from skilld.library.terminal import Onlooker, add_timeout, print_new
-from skilld.library.update_plan import Updater, nothing_installed
+from skilld.library.update_plan import Updater, nothing_installed, select_installed
 from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill, check_upstream
-from skilld.operations.operation import LibraryContext, text_part
+from skilld.operations.operation import LibraryContext
 from skilld.skills import Found, Source
 from skilld.skills.lock_file import Origin
 from skilld.terminal import output
@@ -60,14 +57,6 @@ def _run_outdated(arguments: argparse.Namespace) -> int:
             raise failures[0][1]
         report = check_upstream(fetcher, folders or None)
         gains = {skill.folder: Updater(fetcher).gains_of(skill) for skill in report.skills}
-        shared_gains = dict(_shared_updates(fetcher, report))
-        gains |= shared_gains
-        report = report._replace(
-            skills=[
-                each._replace(state=UpdateState.OUTDATED) if each.folder in shared_gains else each
-                for each in report.skills
-            ]
-        )
         own = [] if arguments.name else without_origin(context)
         matches, unread = _catalog_matches(fetcher, own)
     errors = [*(skill.failure for skill in report.skills if skill.failure), *(error for _, error in failures)]
@@ -96,20 +85,13 @@ def _run_outdated(arguments: argparse.Namespace) -> int:
     return int(bool(errors) or any(skill.state is UpdateState.OUTDATED for skill in report.skills))
 
 
-def _shared_updates(fetcher: Fetcher, report: UpstreamReport) -> Iterator[tuple[str, list[Capability]]]:
-    """Yield the folder of each skill of which only shared files have an update, and what those gain."""
-    for folder, origin in unchanged_sharers(fetcher.context, report).items():
-        if (update := with_fetched_needs(fetcher, Update(), text_part(), [origin])).lines:
-            yield folder, [gain for _, gain in update.gains]
-
-
 def _catalog_matches(
     fetcher: Fetcher, own: Sequence[Source | Found]
 ) -> tuple[dict[str, str], tuple[Problem, ...]]:
     """Return the catalog that each copy comes from, by its path, and a warning for each unread catalog."""
 
-    def copies_in(catalog: str) -> list[str]:
-        offers = (each for each in fetcher.browse(locate(fetcher, catalog).origin) if each.is_skill)
+    def copies_in(catalog: Origin) -> list[str]:
+        offers = (each for each in fetcher.browse(catalog) if each.is_skill)
         by_name = {each.name.casefold(): each.origin for each in first_of_each_name(offers)}
         namesakes = [each for each in own if each.name.casefold() in by_name]
         fetcher.prefetch(origins := [by_name[each.name.casefold()] for each in namesakes])
@@ -119,17 +101,9 @@ def _catalog_matches(
             if _is_copy(fetcher, each, origin)
         ]
 
-    names = [catalog.name for catalog in fetcher.context.config.catalogs] if own else []
-    results = fetcher.side_by_side("Searching", [partial(copies_in, name) for name in names]) if names else []
-    matches: dict[str, str] = {}
-    unread = []
-    for name, result in zip(names, results, strict=True):
-        if isinstance(result, SkilldError):
-            message = f"Catalog {name}: {result.problem.message}"
-            unread.append(result.problem._replace(severity=Severity.WARNING, message=message))
-        else:
-            matches = dict.fromkeys(result, name) | matches
-    return matches, tuple(unread)
+    copies, unread = in_catalogs(fetcher, copies_in) if own else ({}, [])
+    matches = {path: catalog for catalog, paths in reversed(copies.items()) for path in paths}
+    return matches, tuple(each._replace(severity=Severity.WARNING) for each in unread)
 
 
 def _is_copy(fetcher: Fetcher, own: Source | Found, origin: Origin) -> bool:

@@ -14,18 +14,19 @@ from skilld.base.paths import (
     within,
     within_any,
 )
-from skilld.base.problems import Remedy, SkilldError, attempt
+from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Adopt, Install, exactly
 from skilld.base.text import some_of
 from skilld.config.machine import Machine
 from skilld.config.policy import Policy
+from skilld.journal.steps import Provenance, Step, digest_if_there
 from skilld.library import installing
 from skilld.library.fetching.choosing import Choice
 from skilld.library.fetching.fetcher import Fetcher
 from skilld.library.fetching.offers import Offer
-from skilld.library.local_needs import with_local_needs
 from skilld.library.origins import npm_lock_file_problem, project_origin
 from skilld.library.project_copies import namesakes_at_home, routes_to
+from skilld.library.shared_files import with_local_needs
 from skilld.library.updating import NewVersion, bring_to
 from skilld.links.contribution import Contribution
 from skilld.links.holds import Holds
@@ -36,9 +37,8 @@ from skilld.links.survey import Library
 from skilld.operations.operation import (
     LibraryContext,
     Operation,
-    combine,
-    failed_part,
     journal_command,
+    or_skipped,
     text_part,
 )
 from skilld.operations.project import PROJECT_LINKS, Project, project_top
@@ -126,16 +126,9 @@ def _origins(project: Project, scan: RootScan) -> Origins:
 
 
 def as_project(context: LibraryContext, project: Project, everywhere: bool) -> LibraryContext:
-    library = project_library(context.library, project, everywhere)
-    return context._replace(
-        library=library, shared=SharedFolders(library), project=project, own_library=context.library
-    )
-
-
-def everywhere_in_project(context: LibraryContext, project: Project) -> LibraryContext:
-    """Return a project's context with the skills in the agents' own folders too."""
-    assert context.own_library is not None
-    return as_project(context._replace(library=context.own_library), project, everywhere=True)
+    own = context.own_library or context.library
+    library = project_library(own, project, everywhere)
+    return context._replace(library=library, shared=SharedFolders(library), project=project, own_library=own)
 
 
 def for_project(context: LibraryContext, project: Project, proposal: Operation, repair: bool) -> Operation:
@@ -168,7 +161,7 @@ def for_project(context: LibraryContext, project: Project, proposal: Operation, 
     if freed:
         named = (entry.source for name in proposal.names for entry in context.sources.called(name))
         present.update(project.skill_folders(named))
-    links = project.link_changes(sorted(present - gone), sorted(gone), context.new_folder(), freed)
+    links = _link_changes(context, project, present - gone, gone, freed)
     linked = {step.place for step in links.steps}
     lines = [*proposal.lines, *links.lines]
     if equal := [folder for folder in same if f"{project.links}/{folder}" not in removed]:
@@ -208,6 +201,32 @@ def for_project(context: LibraryContext, project: Project, proposal: Operation, 
     )
 
 
+def _link_changes(
+    context: LibraryContext, project: Project, present: set[str], gone: set[str], freed: set[str]
+) -> Operation:
+    """Return what gives each present folder its link, and removes those of the folders that go.
+
+    What is in one of the `freed` places gives way to a link.
+    """
+    steps, lines = [], []
+    for folder in sorted(present):
+        place, skill = f"{project.links}/{folder}", f"{project.skills}/{folder}"
+        if project.has_right_link(folder) and place not in freed:
+            continue
+        gives_way = real_path(place) == skill or place in project.private_links or place in freed
+        if os.path.exists(place) and not gives_way:
+            fact = f"{PROJECT_LINKS}/{folder} is something else, which Claude Code gets instead."
+            lines.append(str(Remedy(fact, "To keep one", Adopt(exactly(folder), project=True))))
+        else:
+            os.symlink(os.path.relpath(skill, project.links), link := context.new_folder(folder))
+            steps.append(Step(place, digest_if_there(place), link, provenance=Provenance.OTHER))
+    for folder in sorted(gone):
+        place = f"{project.links}/{folder}"
+        if project.links != project.skills and os.path.islink(place) and project.has_right_link(folder):
+            steps.append(Step(place, digest_at(place), new=None))
+    return Operation(steps=tuple(steps), lines=tuple(lines))
+
+
 def _is_copy_of(place: str, folder: str) -> bool:
     """Tell whether a real folder is in this place, with nothing in it that the other folder lacks."""
     is_plain_folder = os.path.isdir(place) and not (os.path.islink(place) or os.path.lexists(f"{place}/.git"))
@@ -219,7 +238,7 @@ def meant_adoption(context: LibraryContext, project: Project, request: Install) 
     text = request.source or ""
     if means_own_skills(context, text):
         return None
-    sources = project.out_of_place(everywhere_in_project(context, project).sources.all)
+    sources = project.out_of_place(as_project(context, project, everywhere=True).sources.all)
     is_path = os.path.lexists(text) and within_any(real_path(absolute(text)), {*project.own_folders.values()})
     meant = [
         each.name
@@ -243,52 +262,35 @@ def install_own_skills(fetcher: Fetcher, request: Install) -> Operation:
     One that is as it was installed keeps its origin, from which the whole team can update it. Any other
     becomes the project's own, and has no entry in the lock file.
     """
-    library = fetcher.context.own_library
+    context, library = fetcher.context, fetcher.context.own_library
     assert library is not None
     selection = select(library, [request.source or "", *request.names])
     unknown = [name for name in selection.names if not library.sources.called(name)]
-    offers = []
-    public: dict[str, LockFileEntry] = {}  # by hash
-    sources = [
+    failures = [*selection.failures, *((name, library.unknown_skill_error(name)) for name in unknown)]
+    named = [
         effective_or_first(library.sources.called(name)) for name in selection.names if name not in unknown
     ]
-    renamed = list(sources) if request.new_name is not None else []
-    behind = [] if request.no_deps else library.needs.checked().skills_behind(sources)
-    needs = [each for each in behind if not fetcher.context.sources.called(each.name)]
+    behind = [] if request.no_deps else library.needs.checked().skills_behind(named)
+    needs = [each for each in behind if not context.sources.called(each.name)]
     remarks = [each.reference.comes_too(each.source.name, each.name) for each in needs]
-    sources += (each.skill for each in needs if each.skill)
-    present = {
-        each: fetcher.context.library.managed_source(each.link, each.name)
-        for each in sources
-        if each not in renamed
-    }
-    sources = [each for each in sources if not present.get(each)]
-    for source in sources:
-        offers.append(Offer(name=source.name, folder=source.link, origin=Origin(LIBRARY, source.name)))
-        if (entry := library.origins.installed_for(source)) and entry.origin.is_remote:
-            public[entry.hash] = entry
-    failures = [*selection.failures, *((name, library.unknown_skill_error(name)) for name in unknown)]
-    again = []
-    for own, shared in ((own, shared) for own, shared in present.items() if shared):
-        if isinstance(part := attempt(partial(_share_again, fetcher, own, shared, request)), SkilldError):
-            failures.append((own.name, part))
+    renamed = named if request.new_name is not None else []
+    sources, again = [], []
+    for own in (*named, *(each.skill for each in needs if each.skill)):
+        if own not in renamed and (shared := context.library.managed_source(own.link, own.name)):
+            again.append(or_skipped(own.name, partial(_share_again, fetcher, own, shared, request)))
         else:
-            again.append(part)
-    if again:  # a failure that stands alone is raised
-        again, failures = [*again, *(failed_part(*each) for each in failures)], []
-    offers[: len(renamed)] = installing.under_name(
-        Choice(offers[: len(renamed)], (), ()), request.new_name
-    ).skills
-    proposal = installing.install(fetcher, Choice(offers, failures, remarks))
+            sources.append(own)
+    offers = [Offer(each.name, each.link, Origin(LIBRARY, each.name)) for each in sources]
+    offers[: len(renamed)] = installing.under_name(offers[: len(renamed)], request.new_name)
+    proposal = installing.install(fetcher, Choice(offers, failures, remarks), again)
     if not request.no_deps:
-        olds = {
-            fetcher.context.in_destination(offer.folder): source.real
-            for offer, source in zip(offers, sources, strict=True)
-        }
-        proposal = with_local_needs(fetcher.context, proposal, olds)
-    proposal = combine("", [proposal, *again])
+        places = (context.in_destination(offer.folder) for offer in offers)
+        olds = {place: source.real for place, source in zip(places, sources, strict=True)}
+        proposal = with_local_needs(context, proposal, olds)
+    installed = filter(None, map(library.origins.installed_for, sources))
+    public = {each.hash: each for each in installed if each.origin.is_remote}
     entries = ((folder, each and public.get(each.hash)) for folder, each in proposal.lock_file_entries)
-    listed = fetcher.context.library.origins.lock_file_entries
+    listed = context.library.origins.lock_file_entries
     return proposal._replace(
         command=journal_command("install", proposal.names),
         lock_file_entries=tuple((folder, each) for folder, each in entries if each or folder in listed),

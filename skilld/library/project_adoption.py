@@ -9,13 +9,12 @@ from skilld.base.paths import PROJECT_SKILLS, absolute, real_entry, within
 from skilld.base.problems import Remedy, Shell, SkilldError
 from skilld.base.requests import Adopt, Install
 from skilld.base.text import quote, some_of
-from skilld.journal.steps import Provenance, Step, replacing
+from skilld.journal.steps import Provenance, Step, digest_if_there, replacing
 from skilld.library.adoption import Chooser, differing_copies, find_copy
 from skilld.library.authoring import check_free
-from skilld.library.local_needs import with_local_needs
-from skilld.operations.batches import propose_for_each
-from skilld.operations.drafts import screened, with_lint_notes
-from skilld.operations.operation import LibraryContext, Operation, skipped_part, text_part
+from skilld.library.shared_files import with_local_needs
+from skilld.operations.drafts import lint_notes, screened
+from skilld.operations.operation import LibraryContext, Operation, propose_for_each, skipped_part, text_part
 from skilld.operations.project import Project
 from skilld.operations.selecting import Selected, Selection, select
 from skilld.skills import Source
@@ -47,8 +46,9 @@ def adopt_in_project(
         parts.append(_adopt(context, project, skill.name, chooser, chosen, olds))
         return parts[-1]
 
-    operation = with_lint_notes(context, propose_for_each("adopt", selection, propose), parts)
-    return with_local_needs(context, operation._replace(lines=(*operation.lines, *remarks)), olds)
+    whole = propose_for_each("adopt", selection, propose)
+    whole = whole._replace(lines=(*whole.lines, *remarks), notes=lint_notes(context, whole, parts))
+    return with_local_needs(context, whole, olds)
 
 
 def _adopt(
@@ -77,14 +77,13 @@ def _adopt(
     folder = os.path.basename((present or kept).path)
     place = context.in_destination(folder)
     steps, lines = [], []
-    for each in copies.values():
-        if each != present and os.path.lexists(f"{each.real}/.git"):
-            raise _is_a_checkout(project, each, place)
+    for each in others:
+        _refuse_if_checkout(project, each, place)
     if kept != present:
         if not present and os.path.lexists(place):
             check_free(context, folder)  # it raises, unless that is a link of skilld's
         _refuse_to_expose(project, kept, place)
-        expected = digest_at(place) if os.path.lexists(place) else None
+        expected = digest_if_there(place)
         steps.append(Step(place, expected, _as_moved(context, kept, place), provenance=Provenance.RETURNING))
         lines.append(f"Move {project.shown(kept.path)} to {project.shown(place)}.")
         if not os.path.islink(kept.path):
@@ -127,8 +126,9 @@ def _refuse_to_expose(project: Project, source: Source, place: str) -> None:
         raise SkilldError("leak", source.path, message, "Change .gitignore first.")
 
 
-def _is_a_checkout(project: Project, source: Source, place: str) -> SkilldError:
-    move = Shell(f"git mv {quote(project.shown(source.path))} {quote(project.shown(place))}")
-    remedy = Remedy("If it is a submodule", move, "Otherwise remove it, and then", Install("URL"))
-    message = f"{project.shown(source.path)} is a git checkout of its own."
-    return SkilldError("not-movable", source.name, message, remedy)
+def _refuse_if_checkout(project: Project, source: Source, place: str) -> None:
+    if os.path.lexists(f"{source.real}/.git"):
+        move = Shell(f"git mv {quote(project.shown(source.path))} {quote(project.shown(place))}")
+        remedy = Remedy("If it is a submodule", move, "Otherwise remove it, and then", Install("URL"))
+        message = f"{project.shown(source.path)} is a git checkout of its own."
+        raise SkilldError("not-movable", source.name, message, remedy)

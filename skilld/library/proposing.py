@@ -27,20 +27,18 @@ from skilld.base.requests import (
 )
 from skilld.checks.capabilities.model import gain_lines
 from skilld.journal.keys import KeyedChange
-from skilld.library import adoption, authoring, editing, installing, pinning, renaming, resolving
+from skilld.library import adoption, authoring, editing, installing, renaming, resolving
 from skilld.library.fetching.address import RememberedAddresses
 from skilld.library.fetching.choosing import choose, locate
 from skilld.library.fetching.fetcher import DEFAULT_TIMEOUT, Fetcher
 from skilld.library.fetching.offers import Offer
 from skilld.library.fetching.web import Meter
-from skilld.library.forecast import with_forecast
-from skilld.library.local_needs import with_local_needs, with_needers_named
+from skilld.library.forecast import with_forecast, with_similar_named
 from skilld.library.merging import Side
 from skilld.library.merging_keys import merge_conflicts
-from skilld.library.needs import unchanged_sharers, with_fetched_needs
+from skilld.library.needs import with_fetched_needs
 from skilld.library.project import (
     as_project,
-    everywhere_in_project,
     for_project,
     install_own_skills,
     means_own_skills,
@@ -49,27 +47,26 @@ from skilld.library.project import (
 )
 from skilld.library.project_adoption import adopt_in_project
 from skilld.library.restore import restore
-from skilld.library.similar import with_similar_named
-from skilld.library.update_plan import Updater, hold_back_if_gaining
+from skilld.library.shared_files import with_local_needs, with_needers_named
+from skilld.library.update_plan import Updater, hold_back_if_gaining, set_pinned
 from skilld.library.updating import SkillUpdate
 from skilld.library.upstream import remember, remember_offers
 from skilld.links.inputs import Accept
 from skilld.links.store import Store
 from skilld.operations import undoing
-from skilld.operations.batches import propose_for_each
 from skilld.operations.committing import open_library
-from skilld.operations.drafts import with_lint_notes
+from skilld.operations.drafts import lint_notes
 from skilld.operations.in_use import hold_back_if_in_use
 from skilld.operations.operation import (
     LibraryContext,
     Operation,
     combine,
     journal_command,
+    propose_for_each,
     skipped_part,
     text_part,
 )
 from skilld.operations.selecting import lost_sources, select
-from skilld.skills.lock_file import Origin
 
 LibraryRequest = (
     Add | Edit | RenameSkill | Delete | Move | Adopt | Resolve | Restore | Install | Update | Undo
@@ -143,7 +140,9 @@ def propose(request: LibraryRequest, context: RequestContext) -> Operation:
         case Install() if (project := context.library.project) and (
             adopt := meant_adoption(context.library, project, request)
         ):
-            return propose(adopt, context._replace(library=everywhere_in_project(context.library, project)))
+            return propose(
+                adopt, context._replace(library=as_project(context.library, project, everywhere=True))
+            )
     return _completed(request, context.library, _operation(request, context))
 
 
@@ -180,7 +179,7 @@ def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
         case Install():
             return with_similar_named(store, library, _install(request, context))
         case Update():
-            return pinning.set_pinned(library, request.names, request.pin)
+            return set_pinned(library, request.names, request.pin)
         case Undo():
             return undoing.undo(library)
 
@@ -273,7 +272,7 @@ def _install(request: Install, context: RequestContext) -> Operation:
     location = locate(fetcher, source, request.ref, request.path)
     library.installed()  # a lock file that is not valid refuses the command before anything is fetched
     choice = choose(fetcher, location, request.names, request.all, context.user.pick)
-    choice = installing.under_name(choice, request.new_name)
+    choice = choice._replace(skills=installing.under_name(choice.skills, request.new_name))
     asked_for = [offer.origin for offer in choice.skills]
     operation = with_fetched_needs(fetcher, request, installing.install(fetcher, choice), asked_for)
     if operation.lock_file_entries:
@@ -306,7 +305,7 @@ class Updates(NamedTuple):
         operation = combine("", [each.part for each in taken])
         command = journal_command(self.request.action, [folder for folder, _ in operation.lock_file_entries])
         linted = [each.part for each in taken if self.library.verbose or not each.update]
-        operation = with_lint_notes(self.library, operation._replace(command=command), linted)
+        operation = operation._replace(command=command, notes=lint_notes(self.library, operation, linted))
         return _completed(self.request, self.library, self.with_needs(operation))
 
 
@@ -321,44 +320,36 @@ def _update(request: Update | Install, context: RequestContext) -> Operation:
     updates = [each for each in plan.parts.values() if isinstance(each, SkillUpdate)]
     updates = [user.settle(each) if each.conflicts else each for each in updates]
     ready = [Change(each, each.part()) for each in updates if not each.conflicts]
-    ready.sort(key=lambda each: _rank(each.part))
+    ready.sort(key=lambda each: (not any(gain.grave for _, gain in each.part.gains), not each.part.gains))
     rest = [*(each for each in plan.parts.values() if isinstance(each, Operation)), text_part(*plan.remarks)]
-    unchanged = unchanged_sharers(library, plan.report)
+    sharers = [each for each in plan.report.skills if each.shared]
     if isinstance(request, Update) and request.safe:
-        hold_back = partial(_hold_back_for_needs, context.fetcher, request)
-        held = {folder: hold_back(text_part(), folder, origin) for folder, origin in unchanged.items()}
-        unchanged = {folder: origin for folder, origin in unchanged.items() if not held[folder].skipped}
-        rest += held.values()
-        parts = [hold_back_if_gaining(each.part) for each in ready]
-        parts = hold_back_if_in_use(
-            [hold_back(part, part.names[0]) if part.names else part for part in parts]
-        )
+        held = [each for each in sharers if each.shared and (each.shared.gains or each.shared.names)]
+        sharers = [each for each in sharers if each not in held]
+        parts = hold_back_if_in_use([_if_safe(context.fetcher, request, each.part) for each in ready])
         ready = [each._replace(part=part) for each, part in zip(ready, parts, strict=True)]
-        rest = [hold_back_if_gaining(part) for part in rest]
+        rest = [*map(hold_back_if_gaining, rest), *(_held_for_needs(each.folder) for each in held)]
     rest += (_conflict_part(request, context, each) for each in updates if each.conflicts)
     diffs = (each.diff() for each in updates if user.wants_diff)
     changes = [*ready, *(Change(None, part) for part in rest)]
-    with_needs = partial(with_fetched_needs, context.fetcher, request, asked_for=list(unchanged.values()))
+    origins = [each.installed.origin._replace(commit=None) for each in sharers]
+    with_needs = partial(with_fetched_needs, context.fetcher, request, asked_for=origins)
     return user.choose_updates(
         Updates(request, library, changes, tuple(chain.from_iterable(diffs)), plan.report.new, with_needs)
     )
 
 
-def _hold_back_for_needs(
-    fetcher: Fetcher, request: Update, part: Operation, name: str, *unchanged: Origin
-) -> Operation:
-    """Return a part that skips this one if another skill would come, or a shared file gain anything."""
-    whole = with_fetched_needs(fetcher, request, part, unchanged)
-    if whole.names == part.names and not whole.gains:
-        return part
-    return skipped_part(
-        name, Remedy("What it needs has changed.", "Read it, and decide", Update(exactly(name)))
-    )
+def _if_safe(fetcher: Fetcher, request: Update, part: Operation) -> Operation:
+    """Return the part, or one that skips it if it gains anything, or if what it needs does."""
+    if part.gains:
+        return hold_back_if_gaining(part)
+    whole = with_fetched_needs(fetcher, request, part, ())
+    return _held_for_needs(part.names[0]) if whole.gains or whole.names != part.names else part
 
 
-def _rank(part: Operation) -> tuple[bool, bool]:
-    """Sort the parts that gain something grave first, and those that gain nothing last."""
-    return not any(gain.grave for _, gain in part.gains), not part.gains
+def _held_for_needs(name: str) -> Operation:
+    why = Remedy("What it needs has changed.", "Read it, and decide", Update(exactly(name)))
+    return skipped_part(name, why)
 
 
 def _conflict_part(request: Update | Install, context: RequestContext, update: SkillUpdate) -> Operation:

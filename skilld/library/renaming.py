@@ -140,7 +140,6 @@ def _in_lock_file(fetcher: Fetcher, source: Source, name: str) -> Operation:
     shared = SharedFiles(context)
     shared.rename(key, name)
     return Operation(
-        command="",
         steps=shared.operation().steps,
         lines=(f"  `skilld update` still follows {entry.origin}.",),
         warnings=() if base or entry.folder_ids else (unknown,),

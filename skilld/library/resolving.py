@@ -15,12 +15,12 @@ from skilld.journal.steps import Step, refuse_foreign_folders, replacing
 from skilld.library.adoption import Chooser, differing_copies, find_copy
 from skilld.links.copies import Content, read_marker
 from skilld.links.copy_survey import content_reader
-from skilld.operations.batches import propose_for_each
 from skilld.operations.drafts import screened
 from skilld.operations.operation import (
     LibraryContext,
     Operation,
     combine,
+    propose_for_each,
     text_part,
 )
 from skilld.operations.selecting import Selected, Selection, select
@@ -163,7 +163,7 @@ def _releasing(copy: str) -> Operation:
     what = (
         "a skill of its own, which you can adopt" if is_skill else f"a plain folder. It has no {SKILL_FILE}"
     )
-    return Operation("", steps=(step,), lines=(f"Keep {tilde(copy)} as {what}.",))
+    return Operation(steps=(step,), lines=(f"Keep {tilde(copy)} as {what}.",))
 
 
 def _has_git(copy: str) -> bool:

@@ -4,14 +4,13 @@ import argparse
 import sqlite3
 import sys
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
-from skilld.base.problems import Problem, SkilldError, problems_json
+from skilld.base.problems import Problem, problems_json
 from skilld.base.requests import Install
 from skilld.base.text import one_line
 from skilld.index import ranking
-from skilld.library.fetching.choosing import first_of_each_name, locate
+from skilld.library.fetching.choosing import first_of_each_name, in_catalogs
 from skilld.library.fetching.fetcher import Fetcher
 from skilld.library.fetching.offers import Offer
 from skilld.library.proposing import open_context
@@ -19,6 +18,7 @@ from skilld.library.terminal import Onlooker, add_timeout
 from skilld.links.store import Store
 from skilld.operations.operation import LibraryContext
 from skilld.skills import SKILL_FILE, Found, Source
+from skilld.skills.lock_file import Origin
 from skilld.suggest import indexing
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, add_json, add_verbose, open_store
@@ -45,31 +45,21 @@ def search(
     """
     text, local = " ".join(words), _local_skills(context)
     local_names = {skill.name.casefold() for skill in local.values()}
-    offered: list[tuple[Match, str]] = []
-    problems = []
-    catalogs = () if local_only else context.config.catalogs
 
-    def browse(catalog: str) -> list[Offer]:
+    def browse(catalog: Origin) -> list[Offer]:
         # A Supermarket can only match a piece of text, so for more than one word all of it is ranked here.
-        offers = fetcher.browse(locate(fetcher, catalog).origin, text if len(text.split()) == 1 else "")
+        offers = fetcher.browse(catalog, text if len(text.split()) == 1 else "")
         return first_of_each_name(offer for offer in offers if not (offer.fault or offer.withheld))
 
-    jobs = [partial(browse, catalog.name) for catalog in catalogs]
-    for catalog, offers in zip(catalogs, fetcher.side_by_side("Searching", jobs), strict=True):
-        if isinstance(offers, SkilldError):
-            message = f"Catalog {catalog.name}: {offers.problem.message}"
-            problems.append(offers.problem._replace(message=message))
-            continue
-        for offer in offers:
-            installed = offer.name.casefold() in local_names
-            match = Match(offer.name, offer.description, catalog.name, local=False, installed=installed)
-            offered.append((match, " ".join(offer.tags)))
+    by_catalog, problems = ({}, []) if local_only else in_catalogs(fetcher, browse)
+    offered = [(catalog, offer) for catalog, offers in by_catalog.items() for offer in offers]
 
     def rank(db: sqlite3.Connection) -> list[Match]:
         matches = {rowid: local[file] for file, rowid in indexing.rowids(db).items()}
-        for rowid, (match, tags) in enumerate(offered, max(matches, default=0) + 1):
-            ranking.add(db, rowid, match.name, match.description, tags)
-            matches[rowid] = match
+        for rowid, (catalog, offer) in enumerate(offered, max(matches, default=0) + 1):
+            ranking.add(db, rowid, offer.name, offer.description, " ".join(offer.tags))
+            installed = offer.name.casefold() in local_names
+            matches[rowid] = Match(offer.name, offer.description, catalog, local=False, installed=installed)
         return [matches[rowid] for rowid, _ in ranking.rank(db, text)]
 
     return indexing.with_index(context.library, store, rank), problems

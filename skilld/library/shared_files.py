@@ -1,4 +1,7 @@
-"""Gives a place to the files that skills share outside their folders, and records those that were fetched."""
+"""Gives a place to the files that skills share outside their folders.
+
+Those that were fetched are recorded, and those on this machine go along when a skill changes its place.
+"""
 
 import os
 from collections.abc import Collection, Iterable, Mapping
@@ -14,16 +17,26 @@ from skilld.base.paths import (
     tilde,
     within,
 )
-from skilld.base.problems import SkilldError, attempt
 from skilld.base.text import plural, some_of
 from skilld.checks.capabilities.model import capability_lines
 from skilld.checks.capabilities.reading import gains_between
-from skilld.journal.steps import Provenance, Step
-from skilld.links.needs import SHARED_RECORD, SKILLDS_OWN, Clash, SharedFile, SharedRecord, shared_record_at
-from skilld.operations.operation import LibraryContext, Operation, combine, failed_part
+from skilld.journal.steps import Provenance, Step, digest_if_there, replacing
+from skilld.links.needs import (
+    SHARED_RECORD,
+    SKILLDS_OWN,
+    Clash,
+    SharedFile,
+    SharedRecord,
+    needed_by_sentences,
+    shared_record_at,
+)
+from skilld.links.routes import Role
+from skilld.operations.drafts import screened, will_exist
+from skilld.operations.operation import LibraryContext, Operation, combine, or_skipped
 from skilld.skills import SKILL_FILE
 from skilld.skills.lock_file import Origin
-from skilld.skills.references import Reference
+from skilld.skills.private_files import is_private_beside
+from skilld.skills.references import Reference, Weight
 from skilld.skills.tree import digest_at, read_tree
 
 MOST_SHARED_FILES = 500  # for one skill
@@ -176,7 +189,7 @@ class SharedFiles:
             if is_unused or (os.path.islink(place) and real_path(place) in gone_folders):
                 del self._after[place]
                 is_in_reach = room_for(self._context, place) and real_entry(place) == place
-                if is_in_reach and _digest_or_none(place) == each.hash:
+                if is_in_reach and digest_if_there(place) == each.hash:
                     self._drafts[place] = None
 
     def operation(self) -> Operation:
@@ -186,8 +199,7 @@ class SharedFiles:
             by_top.setdefault(room_for(self._context, place) or place, {})[place] = draft
         parts = []
         for top, drafts in by_top.items():
-            if isinstance(part := attempt(partial(self._part, top, drafts)), SkilldError):
-                part = failed_part(os.path.basename(top), part)
+            if (part := or_skipped(os.path.basename(top), partial(self._part, top, drafts))).failures:
                 self._after = {place: each for place, each in self._after.items() if place not in drafts}
                 self._after |= {place: each for place, each in self._before.items() if place in drafts}
             parts.append(part)
@@ -197,7 +209,7 @@ class SharedFiles:
             place, draft = f"{self._root}/{SHARED_RECORD}", self._context.new_folder(SHARED_RECORD)
             shared_record_at(draft).save(record)
             step = Step(
-                place, _digest_or_none(place), draft if any(record) else None, provenance=Provenance.OTHER
+                place, digest_if_there(place), draft if any(record) else None, provenance=Provenance.OTHER
             )
             parts.append(Operation("", (step,)))
         warnings = (
@@ -207,7 +219,7 @@ class SharedFiles:
 
     def _part(self, top: str, drafts: Mapping[str, str | None]) -> Operation:
         context, (parent, name) = self._context, os.path.split(top)
-        old, new, expected = context.new_folder(), context.new_folder(), _digest_or_none(top)
+        old, new, expected = context.new_folder(), context.new_folder(), digest_if_there(top)
         for folder in (old, new) if expected else ():
             trees.copy(top, f"{folder}/{name}")
         for place, draft in drafts.items():
@@ -237,5 +249,120 @@ class SharedFiles:
         return Operation("", (step,), tuple(lines), findings=tuple(findings), gains=gains)
 
 
-def _digest_or_none(path: str) -> str | None:
-    return digest_at(path) if os.path.lexists(path) else None
+def with_local_needs(
+    context: LibraryContext, operation: Operation, olds: dict[str, str] | None = None
+) -> Operation:
+    """Take along what each skill that the operation brings needs from around its old place.
+
+    `olds` has those old real folders by the new places, if the steps copy from somewhere else.
+    """
+    drafts = operation.drafts
+    if olds is None:  # a skill that is only a link stays where it is
+        olds = {place: old for place, old in drafts.items() if not os.path.islink(old)}
+    parts, settled = [], set()
+    for place, old in olds.items():
+        name, lacks = os.path.basename(place), list[tuple[str, Reference]]()
+        for reference in read_tree(old).references():
+            was, target = reference.target(old), reference.target(place)
+            if not (reference.is_relative and os.path.exists(was)) or within(target, place):
+                continue
+            settled.add((name, reference.path))
+            top = room_for(context, target)
+            old_top = was.removesuffix(target.removeprefix(top or ""))
+            if will_exist(target, drafts):
+                is_same = (
+                    not top
+                    or top in drafts
+                    or _holds_skills(top)
+                    or digest_at(real_path(was)) == digest_at(real_path(target))
+                )
+                cause = None if is_same else f"another file is at {tilde(target)}"
+            elif not top:
+                cause = NO_ROOM
+            elif context.shared.around(place) and is_private_beside(old, old_top):
+                cause = PRIVATE
+            elif not (cause := _why_it_stays(context, old_top, top, top in drafts)):
+                carry = partial(_carrying, context, operation, name, old_top, top)
+                parts.append(or_skipped(os.path.basename(top), carry))
+                if parts[-1].failures:
+                    cause = "that is skipped"
+                else:
+                    drafts[top] = old_top
+            if cause and reference.weight is not Weight.RELATED:
+                lacks.append((cause, reference))
+        parts.append(Operation(warnings=lack_sentences(name, lacks)))
+    notes = tuple(note for note in operation.notes if (note.skill, note.target) not in settled)
+    return combine(operation.command, [operation._replace(notes=notes), *parts])
+
+
+def _holds_skills(path: str) -> bool:
+    tree = read_tree(real_path(path))
+    return any(
+        os.path.basename(each) == SKILL_FILE or os.path.exists(f"{tree.path(each)}/{SKILL_FILE}")
+        for each in tree.files
+    )
+
+
+def _why_it_stays(context: LibraryContext, old: str, new: str, is_taken: bool) -> str | None:
+    """Return why this shared entry cannot come to its new place, as a clause."""
+    if is_taken or os.path.lexists(new):
+        return f"{tilde(new)} is something else"
+    if _is_linked(context, new):
+        return None
+    if _holds_skills(old):
+        return "that skill does not come along"
+    if len(read_tree(real_path(old)).files) > MOST_SHARED_FILES:
+        return f"{tilde(old)} has more than {MOST_SHARED_FILES} files"
+    if within(new, real_path(context.destination.path)):
+        return None
+    # Any other folder above a root is the user's or skilld's own, and may hold much that no skill names.
+    folder, name = os.path.split(real := real_path(old))
+    is_fetched = folder == real_path(context.places.data) and name.casefold() not in SKILLDS_OWN
+    return None if is_fetched else f"{tilde(real)} is in no root"
+
+
+def _is_linked(context: LibraryContext, new: str) -> bool:
+    """Tell whether an entry stays where it is. Above a skills folder, other programs may well use it too."""
+    return not (context.project or within(new, real_path(context.destination.path)))
+
+
+def _carrying(context: LibraryContext, operation: Operation, name: str, old: str, new: str) -> Operation:
+    """Return the part that brings one shared entry, so that there is only one of it if that is possible."""
+    if _is_linked(context, new):
+        os.symlink(old, link := context.new_folder("link"))
+        return Operation(
+            "", (Step(new, None, link),), (f"Link {tilde(new)} to {tilde(old)}, which {name} needs.",)
+        )
+    # The leak gate knows only the skills folder, so it sees a project's entry above that as if it lay inside.
+    inside = Step(context.in_destination(os.path.basename(new)), None, real_path(old), relink=())
+    part = screened(
+        context, Operation("", (inside,), (f"Copy {tilde(old)} to {tilde(new)}, as {name} needs it.",))
+    )
+    part = part._replace(steps=(part.steps[0]._replace(place=new),))
+    if not (operation.adopts and _is_only_for_adopted(context, operation, old) and not part.steps[0].without):
+        return part
+    line = f"  Move {tilde(old)} to the trash. A link takes its place."
+    return combine("", [part, Operation("", (replacing(old, None),), (line,))])
+
+
+def _is_only_for_adopted(context: LibraryContext, operation: Operation, entry: str) -> bool:
+    """Tell whether this is a real folder where a pass will link it, and no skill that stays needs it."""
+    folder = context.library.routes.folders.get(os.path.dirname(entry))
+    if not (folder and folder.role is Role.TARGET and os.path.isdir(entry)) or os.path.islink(entry):
+        return False
+    staying = (real_path(each.path) for each in context.library.found if each.name not in operation.names)
+    return not any(
+        within(each.target(real), entry) for real in staying for each in read_tree(real).references()
+    )
+
+
+def with_needers_named(context: LibraryContext, operation: Operation) -> Operation:
+    """Say who needs the skills that leave their places, and take away the shared files that nobody does."""
+    places = {step.place for step in operation.steps if step.new is None}
+    sources = (entry.source for name in operation.names for entry in context.sources.called(name))
+    leaving = {each for each in sources if context.real_place(each) in places}
+    needs = context.library.needs.checked().for_skills(leaving) if leaving else []
+    shared = SharedFiles(context)
+    shared.release([folder for folder, entry in operation.lock_file_entries if entry is None])
+    named = Operation(warnings=tuple(needed_by_sentences(needs)))
+    return combine(operation.command, [operation, named, shared.operation()])

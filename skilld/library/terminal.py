@@ -3,27 +3,30 @@
 import argparse
 import json
 import os
+import re
+import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 
 from skilld.base.clock import parse_duration
-from skilld.base.files import read_file
+from skilld.base.files import make_private_folder, read_file, read_if_there
 from skilld.base.lines import Style
 from skilld.base.paths import Places, tilde
 from skilld.base.problems import InputError, Remedy, SkilldError
 from skilld.base.requests import Add, Adopt, Command, Edit, Resolve, Update
-from skilld.base.text import join_words, some_of
+from skilld.base.text import join_words, one_line, some_of
 from skilld.checks.capabilities.model import kinds_text
 from skilld.journal.keys import KeyedChange
 from skilld.library.fetching.fetcher import DEFAULT_TIMEOUT
 from skilld.library.fetching.offers import Offer
-from skilld.library.gathering import discard_draft, drafted, new_draft, pick, run_editor
 from skilld.library.merging import Side, conflict_regions
 from skilld.library.proposing import Change, LibraryRequest, Updates, User, open_context, propose
 from skilld.library.updating import SkillUpdate
 from skilld.operations.operation import DifferingCopies, Operation
+from skilld.skills import SKILL_FILE
 from skilld.terminal import output
 from skilld.terminal.arguments import open_store
 from skilld.terminal.asking import agrees, ask, can_ask
@@ -36,6 +39,8 @@ from skilld.terminal.proposals import (
     stdout_unless_json,
 )
 
+_MOST_SHOWN = 40
+
 
 def run_request(arguments: argparse.Namespace, request: LibraryRequest) -> int:
     """Propose, show, ask, commit and report. Returns the exit code."""
@@ -47,23 +52,10 @@ def run_request(arguments: argparse.Namespace, request: LibraryRequest) -> int:
         code = (apply_and_report if user.has_agreed else confirm_and_apply)(arguments, store, operation)
         for name in operation.names:
             for path in user.drafts.pop(name, {}).values():
-                discard_draft(path)
+                _discard_draft(path)
         for act in context.afterwards:
             act()
         return code
-
-
-def add_conflict_flags(group: "argparse._MutuallyExclusiveGroup") -> None:
-    group.add_argument(
-        "--mine", dest="winner", action="store_const", const=Side.MINE, help="in a conflict, keep your lines"
-    )
-    group.add_argument(
-        "--theirs",
-        dest="winner",
-        action="store_const",
-        const=Side.THEIRS,
-        help="in a conflict, take the new lines",
-    )
 
 
 def print_new(offers: Sequence[Offer]) -> None:
@@ -115,7 +107,7 @@ class Terminal(Onlooker):
             output.line(f"Your draft is kept:  {tilde(path)}", stream=sys.stderr)
 
     def text(self, start: bytes, request: Add | Edit) -> bytes:
-        return self._stack.enter_context(drafted(request, self._places, start))
+        return self._stack.enter_context(_drafted(request, self._places, start))
 
     def copy_to_keep(self, differing: DifferingCopies) -> str | None:
         if self._arguments.yes and isinstance(self._request, Adopt | Resolve) and self._request.all:
@@ -150,7 +142,7 @@ class Terminal(Onlooker):
 
     def pick(self, offers: Sequence[Offer]) -> Sequence[Offer]:
         with stdout_unless_json(self._arguments):
-            return pick(offers) if self._can_ask else ()
+            return _pick(offers) if self._can_ask else ()
 
     def choose_updates(self, updates: Updates) -> Operation:
         """Show the updates, and return those that the user agrees to. Raise if they decline."""
@@ -188,8 +180,8 @@ class Terminal(Onlooker):
         """Open a file that has a conflict in the editor, and return its text. Raise if a marker is left."""
         drafts = self.drafts.setdefault(update.version.source.name, {})
         if name not in drafts:
-            drafts[name] = new_draft(self._places, os.path.basename(name), update.conflicts[name] or b"")
-        run_editor(drafts[name])
+            drafts[name] = _new_draft(self._places, os.path.basename(name), update.conflicts[name] or b"")
+        _run_editor(drafts[name])
         update.merge.refuse_markers(name, text := read_file(drafts[name]))
         return text
 
@@ -258,3 +250,135 @@ def add_timeout(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--timeout", metavar="D", type=seconds, default=DEFAULT_TIMEOUT, help="for each fetch (default: 2m)"
     )
+
+
+@contextmanager
+def _drafted(request: Add | Edit, places: Places, start: bytes) -> Iterator[bytes]:
+    """Yield the new text. If the command then fails or is declined, keep what was typed or piped in a file.
+
+    The editor opens with `start`.
+    """
+    if request.file is not None and request.file != "-":
+        with open(os.path.expanduser(request.file), "rb") as file:
+            content = file.read()
+        yield content
+        return
+    piped = b"" if can_ask() and request.file is None else sys.stdin.buffer.read()
+    name = os.path.basename(os.path.normpath(getattr(request, "path", None) or SKILL_FILE))
+    path = _new_draft(places, name, piped or start)
+    keep = False
+    try:
+        if not piped and request.file is None:
+            _run_editor(path)
+        yield b"" if request.file == "-" and not piped else read_if_there(path) or b""
+    except BaseException:
+        keep = read_if_there(path) not in (start, b"", None)
+        raise
+    finally:
+        if keep:
+            again = request._replace(file=tilde(path))
+            output.line(f"Your draft is kept. Go on with:  {again}", stream=sys.stderr)
+        else:
+            _discard_draft(path)
+
+
+def _new_draft(places: Places, name: str, content: bytes) -> str:
+    """Write a file for the user to edit, and return its path."""
+    # Not in a temporary folder, which a crash or a reboot would clear.
+    make_private_folder(f"{places.data}/drafts")
+    path = f"{tempfile.mkdtemp(dir=f'{places.data}/drafts')}/{name}"
+    with open(path, "xb") as file:
+        file.write(content)
+    return path
+
+
+def _discard_draft(path: str) -> None:
+    with suppress(OSError):
+        os.unlink(path)
+        os.rmdir(os.path.dirname(path))
+
+
+def _run_editor(path: str) -> None:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("vi" if can_ask() else "")
+    remedy = "Set $EDITOR, or give the text with --file or on standard input."
+    if not editor:
+        raise SkilldError("no-text", "editor", "There is no text, and no terminal for an editor.", remedy)
+    # Through a shell, as git does: $EDITOR may have arguments.
+    code = subprocess.run(["/bin/sh", "-c", f'{editor} "$@"', "editor", path]).returncode
+    if code != 0:
+        raise SkilldError("editor-failed", editor, f"The editor, {editor}, exited with {code}.", remedy)
+
+
+def offer_json(offer: Offer) -> dict[str, object]:
+    return {
+        "name": offer.name,
+        "description": offer.description,
+        "path": offer.origin.path,
+        "plugin": offer.plugin or None,
+        "offered": not (offer.withheld or offer.fault),
+        "note": _note(offer) or None,
+    }
+
+
+def _note(offer: Offer) -> str:
+    if offer.fault:
+        return offer.fault.problem.message
+    return "a plugin in another repository" if offer.unfetched else offer.withheld
+
+
+def print_offers(offers: Sequence[Offer], numbers: Sequence[int] = ()) -> None:
+    """Print a table of the offers, each with its number if those are given."""
+    columns = {
+        "#": [str(number) for number in numbers],
+        "NAME": [offer.name for offer in offers],
+        "PLUGIN": [offer.plugin for offer in offers],
+    }
+    columns = {header: cells for header, cells in columns.items() if any(cells)}
+    columns["DESCRIPTION"] = [
+        (f"[{_note(offer)}] " if _note(offer) else "") + one_line(offer.description) for offer in offers
+    ]
+    output.table(list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def _pick(offers: Sequence[Offer]) -> list[Offer]:
+    """Ask which of the offers to install. Raise if the user picks none."""
+    answer = "/"
+    while answer:
+        if answer.startswith("/"):
+            _show_matches(offers, answer[1:].casefold().split())
+        elif picked := _picked(offers, answer):
+            return picked
+        answer = ask("Which? Give numbers such as 1 3-5, names, plugins or `all`; or /WORD to search. [none]")
+    raise SkilldError("declined", "command", "Nothing was installed.", "Pick at least one skill.")
+
+
+def _show_matches(offers: Sequence[Offer], words: Sequence[str]) -> None:
+    matches = {
+        number: offer
+        for number, offer in enumerate(offers, 1)
+        if all(word in f"{offer.name} {offer.plugin} {offer.description}".casefold() for word in words)
+    }
+    numbers = list(matches)[:_MOST_SHOWN]
+    if numbers:
+        print_offers([matches[number] for number in numbers], numbers)
+    else:
+        output.line("Nothing matches.")
+    if hidden := len(matches) - len(numbers):
+        output.line(f"... and {hidden:,} more. Search with /WORD, or see them all with --list.")
+
+
+def _picked(offers: Sequence[Offer], answer: str) -> list[Offer]:
+    """Return the offers that an answer means. If a word of it means none, say so and return nothing."""
+    picked: list[Offer] = []
+    for word in answer.replace(",", " ").split():
+        if numbers := re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", word):
+            first, last = int(numbers[1]), int(numbers[2] or numbers[1])
+            meant = list(offers[first - 1 : last]) if first >= 1 and last <= len(offers) else []
+        else:
+            meant = [offer for offer in offers if offer.is_called(word)]
+            meant = meant or [offer for offer in offers if word.lower() == "all" or offer.plugin == word]
+        if not meant:
+            output.line(f"{word} is not in the list.")
+            return []
+        picked += meant
+    return picked

@@ -1,29 +1,36 @@
-"""Plans `update`, and `install` from the lock file: the new version of each skill, with the user's edits."""
+"""Plans `update`, and `install` from the lock file: each skill's new version with its edits, or its pin."""
 
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from skilld.base.paths import tilde, within
-from skilld.base.problems import Remedy, SkilldError, attempt
-from skilld.base.requests import Delete, Install, Update, exactly
-from skilld.base.text import plural
+from skilld.base.problems import Remedy, SkilldError, UnknownSkillError, attempt
+from skilld.base.requests import Delete, Install, ListSkills, Update, exactly
+from skilld.base.text import did_you_mean, plural
 from skilld.checks.capabilities.files import files_in
 from skilld.checks.capabilities.model import Capability, kinds_text
 from skilld.checks.capabilities.reading import capabilities_of, gains_between
 from skilld.journal.steps import replacing
 from skilld.library.fetching.fetcher import FetchedSkill, Fetcher
 from skilld.library.installing import propose_new_skill, recording
-from skilld.library.lineage import OMITTED_BY_INSTALLERS, find_base
 from skilld.library.merging import Side
-from skilld.library.needs import unchanged_sharers, with_fetched_needs
-from skilld.library.pinning import select_installed
+from skilld.library.origins import OMITTED_BY_INSTALLERS, find_base
 from skilld.library.updating import NewVersion, SkillUpdate, bring_to
-from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill, check_upstream
-from skilld.operations.operation import LibraryContext, Operation, failed_part, skipped_part, text_part
-from skilld.skills.lock_file import BUNDLED, LockFileEntry, Origin, Origins, is_only_installed
+from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill, check_upstream, is_pinned
+from skilld.operations.operation import (
+    LibraryContext,
+    Operation,
+    batch,
+    failed_part,
+    or_skipped,
+    skipped_part,
+    text_part,
+)
+from skilld.operations.selecting import select
+from skilld.skills.lock_file import BUNDLED, LockFileEntry, Origins, is_only_installed
 from skilld.skills.tree import read_tree
 
 
@@ -63,22 +70,17 @@ class Updater(NamedTuple):
         if len(names) == 1 and len(folders) <= 1 and failures:
             raise failures[0][1]
         parts |= {name: failed_part(name, failure) for name, failure in failures}
-        sharers = unchanged_sharers(self.fetcher.context, report)
-        staying = [each for each in unchanged if not self._needs_change(sharers.get(each.folder))]
-        has_line = staying or not (parts or unchanged)
-        return UpdatePlan(
-            parts, report, (_unchanged_line(staying, self.fetcher.context),) if has_line else ()
+        staying = [each for each in unchanged if each.state is not UpdateState.OUTDATED]
+        remarks = (
+            (_unchanged_line(staying, self.fetcher.context),) if staying or not (parts or unchanged) else ()
         )
-
-    def _needs_change(self, origin: Origin | None) -> bool:
-        """Tell whether a skill that is up to date itself has a shared file that is not."""
-        return bool(origin and with_fetched_needs(self.fetcher, Update(), text_part(), [origin]).steps)
+        return UpdatePlan(parts, report, remarks)
 
     def gains_of(self, skill: UpstreamSkill) -> list[Capability]:
         """Return what an outdated skill would gain by `update`, with the user's edits merged."""
         source, mask = self._origins.sources.get(skill.folder), self.fetcher.context.mask
         if skill.fetched is None:
-            return []
+            return [gain for _, gain in skill.shared.gains] if skill.shared else []
         if source is None:
             return capabilities_of(files_in(skill.fetched.folder), mask)
         if isinstance(update := attempt(partial(self._update_one, skill)), SkillUpdate):
@@ -128,9 +130,9 @@ class Updater(NamedTuple):
         fetched = self.fetcher.take_each([listed[each].origin for each in folders])
         parts: dict[str, SkillUpdate | Operation] = {}
         for folder in origins.dropped:
-            parts[folder] = _or_skipped(folder, partial(_dropping, context, folder))
+            parts[folder] = or_skipped(folder, partial(_dropping, context, folder))
         for folder, skill in zip(folders, fetched, strict=True):
-            parts[folder] = _or_skipped(folder, partial(self._follow_one, folder, skill))
+            parts[folder] = or_skipped(folder, partial(self._follow_one, folder, skill))
         return UpdatePlan(parts, remarks=() if parts else ("Every skill in the lock file is here.",))
 
     def _follow_one(self, folder: str, skill: FetchedSkill | SkilldError) -> SkillUpdate | Operation:
@@ -147,11 +149,6 @@ class Updater(NamedTuple):
             remedy = Remedy("See what it holds now, and take that", Update(exactly(folder)))
             raise SkilldError("hash-mismatch", folder, message, remedy)
         return self._bring(folder, self._origins.installed.get(folder, entry), skill, entry)
-
-
-def _or_skipped(folder: str, job: Callable[[], SkillUpdate | Operation]) -> SkillUpdate | Operation:
-    result = attempt(job)
-    return failed_part(folder, result) if isinstance(result, SkilldError) else result
 
 
 def hold_back_if_gaining(part: Operation) -> Operation:
@@ -221,9 +218,72 @@ def _refuse_if_emptied(context: LibraryContext, folder: str) -> None:
 def _dropping(context: LibraryContext, folder: str) -> Operation:
     """Return the part for a skill that has left the lock file. It goes to the trash unless it was edited."""
     source, entry = context.library.origins.sources[folder], context.library.origins.installed[folder]
-    part = Operation(command="", names=(source.name,), lock_file_entries=((folder, None),))
+    part = Operation(names=(source.name,), lock_file_entries=((folder, None),))
     if not is_only_installed(source, entry) or os.path.lexists(f"{source.real}/.git"):
         line = f"Keep {folder} as a skill of your own: it has left the lock file, but may have your edits."
         return part._replace(lines=(line,))
     line = f"Move {tilde(source.path)} to the trash, as it has left the lock file."
     return part._replace(steps=(replacing(context.real_place(source), None),), lines=(line,))
+
+
+def select_installed(
+    context: LibraryContext, selectors: Sequence[str]
+) -> tuple[list[str], list[tuple[str, SkilldError]]]:
+    """Return the lock file's keys that the selectors mean, and an error for each that means none."""
+    folders: list[str] = []
+    failures = []
+    for selector in selectors:
+        if isinstance(found := attempt(partial(_installed_folders, context, selector)), SkilldError):
+            failures.append((selector, found))
+        else:
+            folders += found
+    return list(dict.fromkeys(folders)), failures
+
+
+def _installed_folders(context: LibraryContext, selector: str) -> list[str]:
+    """Return the keys that one selector means, or raise. A pattern passes over skills without an origin."""
+    listed, library = context.installed(), context.library
+    selection = select(library, [selector], library.origins.missing)
+    folders = []
+    for skill in selection.skills:
+        if not skill.source or skill.source.root.managed:
+            source = library.managed_source(skill.name)
+            keys = (os.path.basename(source.path), source.name) if source else (skill.name,)
+            folders += [key for key in keys if key in listed][:1]
+    if folders:
+        return folders
+    if not selection.is_one_name:
+        remedy = Remedy("See the origins", ListSkills())
+        raise SkilldError("no-match", selector, f"{selector} matches no installed skill.", remedy)
+    [name] = selection.names
+    if library.lost_called(name):
+        raise library.unknown_skill_error(name)
+    hint = Remedy(did_you_mean(name, listed, "Only an installed skill has an origin to update from."))
+    if library.sources.called(name) and context.own_library and context.own_library.sources.called(name):
+        hint = Remedy("It is the project's own.", "To replace it with yours", Install(name, force=True))
+    raise UnknownSkillError("not-installed", name, f"The lock file has no skill called {name}.", hint)
+
+
+def set_pinned(context: LibraryContext, selectors: Sequence[str], pinned: bool) -> Operation:
+    """Propose that `update` leaves these skills alone, or that it follows their sources again."""
+    folders, failures = select_installed(context, selectors)
+    parts = [*(failed_part(*each) for each in failures), *(_pin(context, each, pinned) for each in folders)]
+    return batch("update --pin" if pinned else "update --unpin", parts)
+
+
+def _pin(context: LibraryContext, folder: str, pinned: bool) -> Operation:
+    entry = context.library.origins.lock_file_entries[folder]
+    if is_pinned(entry) == pinned:
+        return text_part(f"{folder} is {'pinned already' if pinned else 'not pinned'}.")
+    if folder in context.library.origins.behind:
+        return skipped_part(
+            folder, Remedy(f"The lock file has another version of {folder}.", "First", Install())
+        )
+    entry = entry._replace(pinned=pinned)
+    if pinned:
+        line = f"Pin {folder}, so that `update` leaves it as it is."
+    else:
+        line = f"Unpin {folder}. Afterwards:  {Update(exactly(folder), project=bool(context.project))}"
+        if is_pinned(entry):  # its ref is a commit, so it follows the default branch now
+            entry = entry._replace(origin=entry.origin._replace(ref=None))
+    return recording(folder, entry, line)

@@ -20,8 +20,8 @@ from skilld.journal.steps import Step, replacing
 from skilld.library.fetching.extracting import unmet_needs
 from skilld.library.fetching.fetcher import FetchedSkill, Fetcher
 from skilld.library.fetching.offers import identify
-from skilld.library.lineage import OMITTED_BY_INSTALLERS, find_base, without_copying_changes
 from skilld.library.merging import Merge, Merged, Side
+from skilld.library.origins import OMITTED_BY_INSTALLERS, find_base, without_copying_changes
 from skilld.links.store import Store
 from skilld.operations.operation import LibraryContext, Operation
 from skilld.skills import Source
@@ -90,7 +90,6 @@ class SkillUpdate(NamedTuple):
             facts.append(f"keeps your {some_of(sorted(self.result.kept))}")
         headline = f"Update {version.folder}: {'; '.join(facts) or 'its files stay as they are'}."
         return Operation(
-            command="",
             steps=(self.step._replace(new=self.result.folder),) if changes else (),
             lines=(headline, *gain_lines(gains, self.context.verbose), *self._new_needs()),
             names=(version.source.name,),

@@ -10,20 +10,23 @@ from typing import NamedTuple
 from skilld.base.addresses import without_credentials
 from skilld.base.files import read_file
 from skilld.base.problems import SkilldError, attempt
+from skilld.base.requests import Update
 from skilld.base.statefile import StateFile
 from skilld.library.fetching.fetcher import FetchedSkill, Fetcher, NoSuchFolderError
 from skilld.library.fetching.git_tree import fetch_failure, looks_like_commit
 from skilld.library.fetching.offers import Offer, OfferFinder, describe, is_skill_folder, skill_folders
 from skilld.library.fetching.site import SITE
-from skilld.library.lineage import (
+from skilld.library.needs import with_fetched_needs
+from skilld.library.origins import (
     LEAST_SIMILARITY,
     OMITTED_BY_INSTALLERS,
     find_base,
     similarity,
     without_copying_changes,
 )
+from skilld.library.shared_files import SharedFiles
 from skilld.links.store import Store
-from skilld.operations.operation import LibraryContext
+from skilld.operations.operation import LibraryContext, Operation
 from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE, Source
 from skilld.skills.lock_file import LockFileEntry, Origin, is_modified
 from skilld.skills.tree import read_tree
@@ -52,6 +55,7 @@ class UpstreamSkill(NamedTuple):
     as_edited: str = ""  # a scratch folder with only the user's edits, if its installer has changed it too
     verdict_key: str = ""  # the state holds for as long as this stays the same
     is_reported: bool = False  # an earlier update has said that it was removed
+    shared: Operation | None = None  # what its shared files would get, if it has any and is current itself
 
     @property
     def has_moved(self) -> bool:
@@ -130,9 +134,8 @@ def check_upstream(fetcher: Fetcher, folders: Sequence[str] | None) -> UpstreamR
         elif context.project and context.project.is_elsewhere(entry.origin.source):
             skills.append(UpstreamSkill(folder, entry, UpdateState.ELSEWHERE))
         else:
-            by_upstream.setdefault(upstream_key(fetcher.addresses.identified(entry.origin)), {})[folder] = (
-                entry
-            )
+            key = upstream_key(fetcher.addresses.identified(entry.origin))
+            by_upstream.setdefault(key, {})[folder] = entry
     with_new = folders is None
     jobs = [partial(_UpstreamCheck(fetcher, group, memory).run, with_new) for group in by_upstream.values()]
     new: list[Offer] = []
@@ -144,15 +147,23 @@ def check_upstream(fetcher: Fetcher, folders: Sequence[str] | None) -> UpstreamR
             skills += report.skills
             new += report.new
             seen |= report.seen
-    sources = origins.sources
-    skills = [
-        each._replace(
-            modified=each.folder in sources
-            and is_modified(each.as_edited or sources[each.folder].real, each.installed) is not False
+    sharers = SharedFiles(context).users
+
+    def completed(skill: UpstreamSkill) -> UpstreamSkill:
+        if source := origins.sources.get(skill.folder):
+            skill = skill._replace(
+                modified=is_modified(skill.as_edited or source.real, skill.installed) is not False
+            )
+        if skill.state is not UpdateState.CURRENT or skill.folder not in sharers:
+            return skill
+        shared = with_fetched_needs(
+            fetcher, Update(), Operation(), [skill.installed.origin._replace(commit=None)]
         )
-        for each in sorted(skills, key=lambda each: each.folder)
-    ]
-    return UpstreamReport(skills, new, seen)
+        return skill._replace(shared=shared, state=UpdateState.OUTDATED if shared.lines else skill.state)
+
+    return UpstreamReport(
+        [completed(each) for each in sorted(skills, key=lambda each: each.folder)], new, seen
+    )
 
 
 def is_pinned(entry: LockFileEntry) -> bool:

@@ -17,7 +17,6 @@ from skilld.history.versions import (
     EntryChanges,
     by_skill,
     diff_lines,
-    diff_side,
     entry_changes,
     is_whole,
     names_of,
@@ -140,14 +139,9 @@ def read_diff(
             remedy = Remedy("See the versions", ShowHistory(exactly(*names)))
             raise SkilldError("unknown-version", name or "history", message, remedy)
         report = _report(history, *places[wanted])
-        old, new = (
-            history.contents(report.previous) if report.previous else {},
-            history.contents(report.version),
-        )
-        old_label = f"version-{report.previous.id}" if report.previous else "before"
-        old_side = diff_side(old_label, old, lambda name: history.read(old[name]))
-        new_side = diff_side(f"version-{wanted}", new, lambda name: history.read(new[name]))
-        return report, diff_lines(old, new, old_side, new_side)
+        previous, new = report.previous, history.contents(report.version)
+        labels = f"version-{previous.id}" if previous else "before", f"version-{wanted}"
+        return report, diff_lines(history.contents(previous) if previous else {}, new, labels, history)
 
 
 def gone_skill_error(store: Store, library: Library, name: str) -> SkilldError | None:

@@ -28,7 +28,8 @@ Drafts = Mapping[str, str]
 
 def lint_draft(context: LibraryContext, name: str, folder: str, drafts: Drafts) -> tuple[Note, ...]:
     """Lint the skill that will be in `folder`, as if the command were done. Leave out dismissed notes."""
-    place = _place_of(folder, drafts)
+    # If the folder is a symlink, the command may replace the link itself.
+    place = real if (real := real_path(folder)) in drafts else real_entry(folder)
     draft = drafts[place]
     notes = lint_skill(
         name,
@@ -45,12 +46,6 @@ def lint_draft(context: LibraryContext, name: str, folder: str, drafts: Drafts) 
     )
 
 
-def _place_of(folder: str, drafts: Drafts) -> str:
-    """Return the folder's key in `drafts`. If it is a symlink, the command may replace the link itself."""
-    real = real_path(folder)
-    return real if real in drafts else real_entry(folder)
-
-
 def will_exist(path: str, drafts: Drafts) -> bool:
     """Tell whether the path will exist once the drafts are in place."""
     for place in path_and_parents(path):
@@ -59,26 +54,20 @@ def will_exist(path: str, drafts: Drafts) -> bool:
     return os.path.exists(path)
 
 
-def with_lint_notes(context: LibraryContext, proposal: Operation, parts: Sequence[Operation]) -> Operation:
-    """Add lint's notes to a proposal, for each of its parts that puts one skill in place.
+def lint_notes(context: LibraryContext, whole: Operation, parts: Sequence[Operation]) -> tuple[Note, ...]:
+    """Return lint's notes for each of these parts that puts one skill in place.
 
     Each skill is linted with all the drafts in view, as the skills may link to each other.
     """
-    drafts = {step.place: step.new for step in proposal.steps if step.new}
-    notes: list[Note] = []
-    for part in parts:
-        for name, step in zip(part.names, part.steps, strict=False):
-            if step.new:
-                notes += lint_draft(context, name, _configured_path(context, step.place), drafts)
-    return proposal._replace(notes=tuple(notes))
-
-
-def _configured_path(context: LibraryContext, place: str) -> str:
-    """Write a real path in the managed root with the root's path from the config, which the user knows."""
-    real_root = real_path(context.managed.path)
-    if within(place, real_root):
-        return context.managed.path + place.removeprefix(real_root)
-    return place
+    drafts, root, notes = whole.drafts, context.managed.path, list[Note]()
+    real_root = real_path(root)
+    for name, step in (pair for part in parts for pair in zip(part.names, part.steps, strict=False)):
+        if step.new:  # the user knows the root by its path in the config
+            folder = (
+                root + step.place.removeprefix(real_root) if within(step.place, real_root) else step.place
+            )
+            notes += lint_draft(context, name, folder, drafts)
+    return tuple(notes)
 
 
 def screened(context: LibraryContext, part: Operation) -> Operation:

@@ -4,12 +4,13 @@ import hashlib
 import json
 import os
 import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from skilld.base.paths import LOCK_FILE, Places, real_entry, real_path
-from skilld.base.problems import Remedy, SkilldError
+from skilld.base.problems import Remedy, SkilldError, attempt
 from skilld.base.text import Mask
 from skilld.checks.excerpts import mask_for
 from skilld.checks.leaks.findings import Finding
@@ -21,6 +22,7 @@ from skilld.journal.steps import ANYTHING, Provenance, Step
 from skilld.links.survey import Inputs, Library
 from skilld.operations.lock_file import lock_file_row
 from skilld.operations.project import Project
+from skilld.operations.selecting import Selected, Selection
 from skilld.operations.sharing import SharedFolders
 from skilld.skills import Entry, Source
 from skilld.skills.lock_file import Entries, LockFileEntry
@@ -32,6 +34,7 @@ if TYPE_CHECKING:  # a change of choices saves these slow imports
     from skilld.checks.capabilities.model import Capability
     from skilld.checks.lint.rules import Note
 
+T = TypeVar("T")
 _LONGEST_NAMES = 70  # characters, in a command as the journal shows it
 
 
@@ -139,7 +142,7 @@ class Operation(NamedTuple):
     journal, and `undoing.inverse` proposes the operation that takes that entry back.
     """
 
-    command: str  # as the journal shows it
+    command: str = ""  # as the journal shows it; a part for `combine` needs none
     steps: tuple[Step, ...] = ()
     lines: tuple[str, ...] = ()  # what it will do, or why there is nothing to do
     changes: tuple[KeyedChange, ...] = ()  # to the policy and to this machine's state
@@ -149,6 +152,7 @@ class Operation(NamedTuple):
     clashes: tuple[str, ...] = ()  # a sentence for each way in which a skill's new name is taken already
     warnings: tuple[str, ...] = ()  # what the user may not expect of it
     skipped: tuple[tuple[str, Remedy], ...] = ()  # a name, and why
+    failures: tuple[SkilldError, ...] = ()  # those behind the skipped
     differing_copies: tuple[DifferingCopies, ...] = ()
     names: tuple[str, ...] = ()  # the skills that it changes
     # Changes to the lock file: a skill's folder with its new entry, or with None to remove the entry.
@@ -170,6 +174,11 @@ class Operation(NamedTuple):
         """The places that get new content or lose theirs, as opposed to getting back what they once had."""
         steps = (step for step in self.steps if step.provenance is not Provenance.RETURNING)
         return [step.place for step in steps if step.new or os.path.lexists(step.place)]
+
+    @property
+    def drafts(self) -> dict[str, str]:
+        """What each place gets, for those that get anything."""
+        return {step.place: step.new for step in self.steps if step.new}
 
     @property
     def changes_something(self) -> bool:
@@ -195,17 +204,33 @@ def combine(command: str, parts: Sequence[Operation]) -> Operation:
 
 def skipped_part(name: str, reason: str | Remedy) -> Operation:
     """Return a part for `combine` that only says why one skill is skipped."""
-    return Operation(command="", skipped=((name, Remedy(reason)),))
+    return Operation(skipped=((name, Remedy(reason)),))
 
 
 def failed_part(name: str, failure: SkilldError) -> Operation:
     """Return a part for `combine` that skips one skill, with the cause and the remedy of this failure."""
-    return skipped_part(name, Remedy(failure.problem.message, failure.problem.remedy))
+    return skipped_part(name, Remedy(failure.problem.message, failure.problem.remedy))._replace(
+        failures=(failure,)
+    )
+
+
+def or_skipped(name: str, job: Callable[[], T]) -> T | Operation:
+    """Return the job's result, or the part that skips this skill if it fails."""
+    result = attempt(job)
+    return failed_part(name, result) if isinstance(result, SkilldError) else result
+
+
+def batch(verb: str, parts: Sequence[Operation]) -> Operation:
+    """Join the parts of a command, one for each skill. A failure that stands alone is raised."""
+    if len(parts) == 1 and parts[0].failures:
+        raise parts[0].failures[0]
+    whole = combine("", parts)
+    return whole._replace(command=journal_command(verb, [folder for folder, _ in whole.lock_file_entries]))
 
 
 def text_part(*lines: str) -> Operation:
     """Return a part for `combine` that only adds these lines."""
-    return Operation(command="", lines=lines)
+    return Operation(lines=lines)
 
 
 def choice_changes(inputs: Inputs, chosen: Policy | Machine) -> tuple[KeyedChange, ...]:
@@ -266,3 +291,22 @@ def _digest(path: str, without: Collection[str] = ()) -> str:
     """Return a hash of all that a copy would hold, but for `.git`, which git rewrites when it only reads."""
     tree = read_tree(path).all_but([".git"]).without(without)
     return digest_of({name: identity(tree.path(name), status) for name, status in tree.files.items()})
+
+
+def propose_for_each(
+    command: str, selection: Selection, propose: Callable[[Selected], Operation]
+) -> Operation:
+    """Return one proposal for all the selected skills. One that fails is skipped, unless named alone."""
+    if selection.is_one_name:
+        return propose(selection.skills[0])
+    parts = []
+    taken: set[str] = set()
+    for skill in selection.skills:
+        part = or_skipped(skill.name, partial(propose, skill))
+        if taken.isdisjoint(places := {step.place.casefold() for step in part.steps}):
+            taken |= places
+        else:
+            part = skipped_part(skill.name, Remedy("Another skill needs its place too.", "Name it alone."))
+        parts.append(part)
+    proposal = combine("", [*parts, *(failed_part(*each) for each in selection.failures)])
+    return proposal._replace(command=journal_command(command, proposal.names))

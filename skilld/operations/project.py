@@ -19,14 +19,11 @@ from skilld.base.paths import (
     within_any,
 )
 from skilld.base.problems import InputError, Remedy, SkilldError
-from skilld.base.requests import Adopt, exactly
 from skilld.config import Root
 from skilld.config.policy import Policy, read_policy
-from skilld.journal.steps import Provenance, Step
 from skilld.skills import SKILL_FILE, Source, is_plain
 from skilld.skills.readings import Reader
 from skilld.skills.scan import RootScan, scan_root
-from skilld.skills.tree import digest_at
 
 _FILE_URL = "file://"
 PROJECT_LINKS = ".claude/skills"
@@ -59,11 +56,6 @@ def remedy_in_project(name: str) -> Remedy | None:
             commands = "With --project, `list`, `outdated`, `update` and `delete` work on it."
             return Remedy(f"This project has its own, at {tilde(folder)}.", commands)
     return None
-
-
-class LinkChanges(NamedTuple):
-    steps: list[Step]
-    lines: list[str]
 
 
 class Project(NamedTuple):
@@ -134,9 +126,6 @@ class Project(NamedTuple):
         """Return the folders of those sources that lie directly in the skills folder, as agents expect."""
         return [os.path.basename(each.path) for each in sources if os.path.dirname(each.path) == self.skills]
 
-    def link_text(self, folder: str) -> str:
-        return os.path.relpath(f"{self.skills}/{folder}", self.links)
-
     def has_right_link(self, folder: str) -> bool:
         """Tell whether Claude Code reaches this skill in every clone. Both folders may be the same one."""
         place, skill = f"{self.links}/{folder}", f"{self.skills}/{folder}"
@@ -147,34 +136,6 @@ class Project(NamedTuple):
         return self.links == self.skills or (
             leads_there and not text.startswith("/") and place not in self.private_links
         )
-
-    def link_changes(
-        self, present: Iterable[str], gone: Iterable[str], scratch: str, freed: Collection[str]
-    ) -> LinkChanges:
-        """Return what gives each present folder its link, and removes those of the folders that go.
-
-        What is in one of the `freed` places gives way to a link.
-        """
-        changes = LinkChanges([], [])
-        for folder in present:
-            place = f"{self.links}/{folder}"
-            if self.has_right_link(folder) and place not in freed:
-                continue
-            leads_there = real_path(place) == f"{self.skills}/{folder}"
-            if os.path.exists(place) and not (leads_there or place in self.private_links or place in freed):
-                fact = f"{PROJECT_LINKS}/{folder} is something else, which Claude Code gets instead."
-                changes.lines.append(str(Remedy(fact, "To keep one", Adopt(exactly(folder), project=True))))
-                continue
-            os.symlink(self.link_text(folder), f"{scratch}/{folder}")
-            expected = digest_at(place) if os.path.lexists(place) else None
-            changes.steps.append(
-                Step(place, expected, new=f"{scratch}/{folder}", provenance=Provenance.OTHER)
-            )
-        for folder in gone:
-            place = f"{self.links}/{folder}"
-            if self.links != self.skills and os.path.islink(place) and self.has_right_link(folder):
-                changes.steps.append(Step(place, digest_at(place), new=None))
-        return changes
 
     def ignored_by_git(self, files: Sequence[str] = ()) -> list[str]:
         """Return what git would leave out of a commit: each of the two folders, or else these files."""

@@ -88,7 +88,7 @@ def _settings_part(
     if additions[0].keys:
         diff = [_without_values(line, json.dumps(additions)) for line in diff]
     steps = (Step(place, expected, content, provenance=Provenance.RETURNING),)
-    return Operation(command="", steps=steps, diff=tuple(map(context.mask, diff)))
+    return Operation(steps=steps, diff=tuple(map(context.mask, diff)))
 
 
 def _without_values(line: str, own: str) -> str:

@@ -138,7 +138,7 @@ def _move_back(context: LibraryContext, entry: journal.JournalEntry, number: int
         lines.append(f"  Move {tilde(place)}{since} to the trash.")
     if in_trash:
         lines.append(f"  Bring back {'the earlier one' if has_content else tilde(place)}.")
-    part = Operation(command="", steps=(step,) if in_trash or exists else (), lines=tuple(lines))
+    part = Operation(steps=(step,) if in_trash or exists else (), lines=tuple(lines))
     roots = [scan.real for scan in context.library.scans]
     if entry.moves[number].has_new and not exists and within_any(place, roots):
         warning = f"{tilde(place)} is no longer there. If you have moved or renamed it, it stays where it is."
@@ -175,7 +175,7 @@ def _keys_back(entry: journal.JournalEntry, file: KeyedFile, now: Document, labe
     if possible and not (changes or kept):
         lines = [f"  In {label}, it is taken back already."]
     warnings = (f"What was changed since in {label} stays: {some_of(kept, 8)}.",) if kept else ()
-    return Operation(command="", changes=changes, lines=tuple(lines), warnings=warnings)
+    return Operation(changes=changes, lines=tuple(lines), warnings=warnings)
 
 
 def _describe(changes: Sequence[KeyedChange]) -> Iterator[str]:

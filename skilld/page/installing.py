@@ -112,7 +112,7 @@ def _row(
     context: LibraryContext, skill: UpstreamSkill, part: SkillUpdate | Operation | None
 ) -> dict[str, object]:
     folder, source = skill.folder, context.library.origins.sources.get(skill.folder)
-    conflict, gains = None, []
+    conflict, gains, part = None, [], part or skill.shared
     if isinstance(part, SkillUpdate):
         conflict, gains = _conflict(part) if part.conflicts else None, part.gains()
         part = None if conflict else part.part()

@@ -26,9 +26,15 @@ from skilld.links.store import Store
 from skilld.links.survey import Library, Survey
 from skilld.links.surveying import take_survey
 from skilld.operations import undoing
-from skilld.operations.batches import propose_for_each
 from skilld.operations.committing import Committed, choice, choose, commit, note_final_change, open_library
-from skilld.operations.operation import Operation, PreviewStep, combine, journal_command, preview_of_steps
+from skilld.operations.operation import (
+    Operation,
+    PreviewStep,
+    combine,
+    journal_command,
+    preview_of_steps,
+    propose_for_each,
+)
 from skilld.operations.selecting import Selected, Selection
 from skilld.slim.agent_settings import claude_tokens, skill_settings, switch_plugin, total_tokens
 from skilld.slim.backups import back_up

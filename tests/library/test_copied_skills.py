@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from skilld.library.lineage import without_changes_of_gh
+from skilld.library.origins import without_changes_of_gh
 from tests.support.forge import running_forge
 from tests.support.home import codes, snapshot
 from tests.support.installs import installed, locked

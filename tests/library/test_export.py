@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from skilld.library.uploading import upload_faults
+from skilld.library.exporting import upload_faults
 from tests.support.copies import MARKER, files
 from tests.support.home import codes, snapshot
 

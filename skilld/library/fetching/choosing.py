@@ -7,10 +7,10 @@ from functools import partial
 from typing import NamedTuple
 
 from skilld.base.addresses import without_credentials
-from skilld.base.problems import SkilldError, attempt
+from skilld.base.problems import Problem, SkilldError, attempt
 from skilld.base.text import did_you_mean, plural, some_of
 from skilld.library.fetching.address import Address, parse_address
-from skilld.library.fetching.fetcher import Fetcher
+from skilld.library.fetching.fetcher import Fetcher, T
 from skilld.library.fetching.git_tree import looks_like_commit
 from skilld.library.fetching.offers import Offer, is_skill_folder
 from skilld.library.fetching.site import SITE
@@ -46,6 +46,19 @@ def offers_at(
     origin, skill, _ = locate(fetcher, text, ref, path)
     offers = _without_mirrors(fetcher.browse(origin))
     return origin, [offer for offer in offers if skill is None or offer.is_called(skill)]
+
+
+def in_catalogs(fetcher: Fetcher, job: Callable[[Origin], T]) -> tuple[dict[str, T], list[Problem]]:
+    """Return the job's result for each catalog by its name, and a problem for each that it fails for."""
+    names = [catalog.name for catalog in fetcher.context.config.catalogs]
+    jobs = [partial(lambda name: job(locate(fetcher, name).origin), name) for name in names]
+    results, problems = {}, []
+    for name, result in zip(names, fetcher.side_by_side("Searching", jobs) if jobs else (), strict=True):
+        if isinstance(result, SkilldError):
+            problems.append(result.problem._replace(message=f"Catalog {name}: {result.problem.message}"))
+        else:
+            results[name] = result
+    return results, problems
 
 
 def _without_mirrors(offers: Sequence[Offer]) -> list[Offer]:
