@@ -7,6 +7,10 @@ import subprocess
 
 import pytest
 
+from skilld.base.paths import locate
+from skilld.links.store import Store
+from skilld.page.installing import updates
+from skilld.web.server import Fields
 from tests.support.home import skill_text, snapshot
 from tests.support.prepared import prepared
 
@@ -229,6 +233,9 @@ def test_outdated_sees_a_change_of_a_shared_file_alone_also_after_a_rename(pack)
     [talk] = [each for each in pack.json("outdated", code=1)["skills"] if each["state"] == "outdated"]
     assert talk["name"] == "talk"
     assert "codes.example.net" in str(talk["gains"])
+    [row] = [each for each in updates(Store(locate()), Fields({}))["skills"] if each["change"]]
+    assert (row["name"], row["state"]) == ("talk", "outdated")
+    assert "codes.example.net" in str(row["gains"])
     pack.run("update", "--yes")
     pack.run("outdated")
 
