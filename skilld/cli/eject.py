@@ -10,7 +10,7 @@ from typing import NamedTuple
 from skilld.base.files import make_private_folder
 from skilld.base.git import excludes
 from skilld.base.git.folders import other_home_refusal
-from skilld.base.paths import home, real_path, tilde, within, within_any
+from skilld.base.paths import home, path_and_parents, real_path, tilde, within, within_any
 from skilld.base.problems import SkilldError
 from skilld.base.requests import SwitchSuggestions
 from skilld.base.text import plural
@@ -143,7 +143,8 @@ def _release_copies(
 def _save_the_rest(context: LibraryContext, settled: set[str]) -> Operation:
     """Return the part that saves what the managed root holds beside these real paths, if that is to go."""
     managed = real_path(context.managed.path)
-    rest = _not_copied(managed, settled) if _is_in_data(context) else []
+    above = {folder for path in settled for folder in path_and_parents(path)}
+    rest = _not_copied(managed, settled, above) if _is_in_data(context) else []
     if not rest:
         return text_part()
     spare, data = free_eject_folder(), real_path(context.places.data)
@@ -201,15 +202,18 @@ def free_eject_folder() -> str:
     return path
 
 
-def _not_copied(folder: str, copied: set[str]) -> list[str]:
-    """Return everything in the folder that is not one of the `copied` real paths, nor inside one."""
+def _not_copied(folder: str, copied: set[str], above: set[str]) -> list[str]:
+    """Return everything in the folder that is not one of the `copied` real paths, nor inside one.
+
+    `above` has those paths, and the folders above them.
+    """
     if folder in copied or not os.path.isdir(folder):
         return []
     rest = []
     for name in sorted(os.listdir(folder)):
         path = f"{folder}/{name}"
-        if any(within(each, path) for each in copied) and not os.path.islink(path):
-            rest += _not_copied(path, copied)
+        if path in above and not os.path.islink(path):
+            rest += _not_copied(path, copied, above)
         elif real_path(path) not in copied:
             rest.append(path)
     return rest

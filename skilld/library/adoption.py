@@ -275,7 +275,7 @@ def _with_other_copies(context: LibraryContext, name: str, refusal: SkilldError)
     if same := [tilde(path) for path in copies if digest_at(real_path(path)) == digest]:
         message += f" Identical to it: {join_words(same)}."
     remedy = Remedy("Move the other copies away.", "To adopt one in its place, first", Delete(exactly(name)))
-    if source in context.library.leftover_copies().values():
+    if context.library.leftover_copies_of(source):
         remedy = Remedy("Compare the copies with it, and keep one", Resolve(exactly(name)))
     return SkilldError(refusal.problem.code, name, message, remedy)
 

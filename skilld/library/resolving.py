@@ -143,7 +143,7 @@ def _resolve(context: LibraryContext, name: str, request: Resolve, chooser: Choo
             )
         kept, is_asked = find_copy(source.name, [source.path, *copies], answer), True
     proposal = _trash(source, list(copies), differing)
-    if not any(source in links.values() for links in context.library.layout.links.values()):
+    if not any(links.get(source.link) == source for links in context.library.layout.links.values()):
         note = f"  {source.name} is not switched on here, so no link takes the place of a copy."
         proposal = proposal._replace(lines=(*proposal.lines, note))
     if kept in copies:
@@ -172,12 +172,9 @@ def _has_git(copy: str) -> bool:
 
 def _source_and_copies(context: LibraryContext, name: str) -> tuple[Source, dict[str, str]]:
     """Return the skill, and the path of each copy with the real folder that has the copy's content."""
-    leftovers = context.library.leftover_copies()
-    found = context.library.found_called(name)
-    source = next((leftovers[each] for each in found if each in leftovers), None) or effective_or_first(
-        context.called(name)
-    )
-    copies = {each.path: real_path(each.path) for each, of in leftovers.items() if of.is_called(source.name)}
+    leftovers = context.library.leftover_copies(context.library.found_called(name))
+    source = next(iter(leftovers.values()), None) or effective_or_first(context.called(name))
+    copies = {each.path: real_path(each.path) for each in context.library.leftover_copies_of(source)}
     edited = _edited_copies(context, source.link)
     return source, copies | {path: _as_source(context, source, path) for path in edited}
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from skilld.base.hanging import RemoteMounts
-from skilld.base.paths import path_and_parents, trace_path
+from skilld.base.paths import RealPathCache, path_and_parents
 from skilld.links.copies import DAMAGED, Marker, read_marker
 from skilld.links.ledger import Ledger
 from skilld.links.routes import Folder
@@ -115,8 +115,9 @@ def observe_folder(
     listing: Listing, wanted: Mapping[str, Source], ledger: Ledger, mounts: RemoteMounts
 ) -> Observation:
     """Follow the links that differ from the wanted ones, and find out whether the folder can be changed."""
+    paths = RealPathCache()
     other_links = {
-        name: follow_link(listing, name, mounts)
+        name: follow_link(listing, name, mounts, paths)
         for name, text in listing.links.items()
         if name not in wanted or wanted[name].path != text
     }
@@ -135,7 +136,7 @@ def observe_folder(
     return Observation(listing, other_links, _obstacle(listing))
 
 
-def follow_link(listing: Listing, name: str, mounts: RemoteMounts) -> OtherLink:
+def follow_link(listing: Listing, name: str, mounts: RemoteMounts, paths: RealPathCache) -> OtherLink:
     text = listing.links[name]
     path = os.path.join(listing.folder.real, text)
     if mount := mounts.hung_on_way_to(path):
@@ -148,7 +149,7 @@ def follow_link(listing: Listing, name: str, mounts: RemoteMounts) -> OtherLink:
             parent_exists=True,
             hung_mount=mount,
         )
-    real, via_links = trace_path(path)
+    real, via_links = paths.of(path)
     dangling = False
     try:
         os.stat(path)

@@ -215,10 +215,10 @@ class Library(_Value):
             raise SkilldError("unknown-root", name, f"No root is called {name}.", remedy)
         return roots[name]
 
-    def leftover_copies(self) -> dict[Found, Source]:
+    def leftover_copies(self, among: Iterable[Found] | None = None) -> dict[Found, Source]:
         """Return the found skills that are real folders with a library skill's name, each with that skill."""
         copies = {}
-        for each in self.found:
+        for each in self.found if among is None else among:
             entries = self.sources.called(each.name)
             if all(entry.source.root.plugin for entry in entries) or os.path.islink(each.path):
                 continue
@@ -250,6 +250,13 @@ class Library(_Value):
     def adoptable(self) -> list[Found]:
         """Return the found skills whose names are free in the managed root."""
         return [each for each in self.found if self.can_adopt(each.name, each.path)]
+
+    def leftover_copies_of(self, source: Source) -> list[Found]:
+        """Return the leftover copies of the skills that have this one's name."""
+        namesakes = (entry.source for entry in self.sources.called(source.name))
+        names = dict.fromkeys(name for each in namesakes for name in (each.name, each.link))
+        copies = self.leftover_copies(found for name in names for found in self.found_called(name))
+        return [each for each, of in copies.items() if of.is_called(source.name)]
 
     def found_called(self, name: str) -> list[Found]:
         """Return the found skills that have this name, or a folder of this name."""

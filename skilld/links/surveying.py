@@ -107,7 +107,7 @@ def read_library(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> 
     layout = lay_out(all_sources, scans, routes, placements, contribution)
     layout = with_shared_folders(layout, needs, scans, listings, ledger)
     ownership = Ownership(ledger, all_sources.entries, scans, last, generated_folder)
-    follow = partial(follow_link, mounts=mounts)
+    follow = partial(follow_link, mounts=mounts, paths=RealPathCache())
     foreign = {
         real: sorted(ownership.foreign(listing, layout.links[real], holds.paths, follow, options.force))
         for real, listing in listings.items()
