@@ -14,7 +14,7 @@ from skilld.history.model import BUSY_PERIOD, UPGRADE, Contents, SkillVersion
 from skilld.history.versions import lock_file_digest
 from skilld.links.survey import Library
 from skilld.skills import SKILL_FILE, Source
-from skilld.skills.renames import SkillMarks, match_moves
+from skilld.skills.renames import Seen, match_moves
 from skilld.skills.tree import SkillTree
 
 
@@ -42,27 +42,27 @@ def pair_with_latest(
     moved = {version.path for version in paired.values()}
     others = {path: version for path, version in at_path.items() if path not in moved}
     paired |= {new: others.pop(old) for old, new in renamed.items() if old in others}
-    new = {
-        source.path: SkillMarks(library.readings[source.path].digest, source.name, source.description)
-        for source in sources
-        if source.path not in paired
-    }
+    new = [
+        Seen(each.path, each.name, digest=library.readings[each.path].digest, description=each.description)
+        for each in sources
+        if each.path not in paired
+    ]
     if new:
         lost = {loss.path for loss in library.losses}  # the passes have seen that these did not move
-        gone = {path: _marks(history, each) for path, each in reversed(others.items()) if path not in lost}
+        gone = [_seen(history, each) for path, each in reversed(others.items()) if path not in lost]
         for old, path in match_moves(gone, new, (each.description for each in paired.values())).items():
             paired[path] = others.pop(old)
         # What is left in an old place is that skill under a new name.
-        paired |= {path: others[path] for path in new if path in others and path not in paired}
+        paired |= {path: others[path] for path, *_ in new if path in others and path not in paired}
     paired_ids = {version.id for version in paired.values()}
     return paired, [version for version in latest if version.id not in paired_ids]
 
 
-def _marks(history: History, version: SkillVersion) -> SkillMarks:
+def _seen(history: History, version: SkillVersion) -> Seen:
     """Return what to recognise a skill by. One that was gone before this recording must match exactly."""
     entry = history.contents(version).get(SKILL_FILE)
-    digest = entry.content if entry else ""
-    return SkillMarks(digest) if version.gone else SkillMarks(digest, version.name, version.description)
+    exact = Seen(version.path, digest=entry.content if entry else "")
+    return exact if version.gone else exact._replace(name=version.name, description=version.description)
 
 
 def is_still_there(library: Library, version: SkillVersion) -> bool:

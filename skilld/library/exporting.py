@@ -74,21 +74,19 @@ class Exported(NamedTuple):
     left_behind: tuple[str, ...]  # the entries that belong to this machine
 
 
-class ExportResult(NamedTuple):
-    skills: list[Exported]
-    problems: list[Problem]  # an error for each skill that was skipped, and warnings
-
-
 def export(
     library: Library, selectors: Sequence[str], folder: str, as_zip: bool, no_deps: bool = False
-) -> ExportResult:
-    """Write each selected skill into the folder, whole or not at all. Nothing that is there is replaced."""
+) -> tuple[list[Exported], list[Problem]]:
+    """Write each selected skill into the folder, whole or not at all. Nothing that is there is replaced.
+
+    The problems are an error for each skill that was skipped, and warnings.
+    """
     selection = select(library, selectors)
     _check_folder(library, folder)
     reader = content_reader(library)
     provenance = Provenance.OWN if SharedFolders(library).around(real_path(folder)) else Provenance.OTHER
     admit = partial(LeakGate(library.inputs).admit, provenance=provenance, present=())
-    result = ExportResult([], [error.problem for _, error in selection.failures])
+    skills, problems = [], [error.problem for _, error in selection.failures]
     taken: dict[str, Source] = {}  # by the name that it gets
     needs = library.needs.checked()
     waiting = [attempt(partial(_source, library, each)) for each in selection.skills]
@@ -104,16 +102,16 @@ def export(
             content, behind = _leaving(source, reader.read(source))
             path = f"{folder}/{source.link}{'.zip' if as_zip else ''}"
             changed, warnings = _export_one(source, content, path, admit)
-            result.skills.append(Exported(source.name, source.path, path, changed, behind))
-            result.problems.extend(warnings)
+            skills.append(Exported(source.name, source.path, path, changed, behind))
+            problems.extend(warnings)
             if not (as_zip or no_deps):
                 waiting += (need.skill for need in needs.of(source) if need.skill)
                 shared = needs.shared_folders(source, library.scans)
                 waiting += (each for each in shared if not is_private_beside(source.real, each.real))
             if content.gaps:
-                result.problems.append(copy_incomplete(source, content.gaps))
+                problems.append(copy_incomplete(source, content.gaps))
         except SkilldError as failure:
-            result.problems.append(failure.problem)
+            problems.append(failure.problem)
     for source in taken.values():
         place, lacking = f"{folder}/{source.link}", needs.of(source)
         if lacking := [
@@ -126,8 +124,8 @@ def export(
                 if as_zip
                 else "Put that where its path leads."
             )
-            result.problems.append(warning(NEED_UNMET, source.path, message, remedy))
-    return result
+            problems.append(warning(NEED_UNMET, source.path, message, remedy))
+    return skills, problems
 
 
 def _check_folder(library: Library, folder: str) -> None:
@@ -261,14 +259,14 @@ def _run_export(arguments: argparse.Namespace) -> int:
         message = "export needs --zip, or --to with the name of a folder."
         raise InputError("usage", "export", message, Remedy("See", Command("export --help")))
     folder = absolute(arguments.to or ".")
-    result = export(survey_any_config(arguments), arguments.name, folder, arguments.zip, arguments.no_deps)
-    problems = in_order(result.problems)
+    skills, found = export(
+        survey_any_config(arguments), arguments.name, folder, arguments.zip, arguments.no_deps
+    )
+    problems = in_order(found)
     if arguments.json:
-        output.json(
-            {"skills": [each._asdict() for each in result.skills], "problems": problems_json(problems)}
-        )
+        output.json({"skills": [each._asdict() for each in skills], "problems": problems_json(problems)})
     else:
-        for each in result.skills:
+        for each in skills:
             output.line(
                 f"Wrote {tilde(each.path)}." if each.changed else f"{tilde(each.path)} is up to date."
             )

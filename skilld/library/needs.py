@@ -13,11 +13,10 @@ from skilld.base.requests import Install, Update
 from skilld.base.text import decode, some_of
 from skilld.checks.lint.rules import FIXED_PATH
 from skilld.library import installing
-from skilld.library.fetching.archives import ArchiveTree
 from skilld.library.fetching.choosing import Choice
 from skilld.library.fetching.fetcher import Fetcher, OpenedFolder
 from skilld.library.fetching.offers import Offer, describe, identify, is_skill_folder, skill_folders
-from skilld.library.fetching.tree import FolderTree, Node, NodeKind, UpstreamTree, join, lies_in
+from skilld.library.fetching.tree import ArchiveTree, FolderTree, Node, NodeKind, UpstreamTree, join, lies_in
 from skilld.library.shared_files import (
     MOST_SHARED_FILES,
     NO_ROOM,

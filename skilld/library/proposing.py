@@ -27,7 +27,7 @@ from skilld.base.requests import (
 )
 from skilld.checks.capabilities.model import gain_lines
 from skilld.journal.keys import KeyedChange
-from skilld.library import adoption, authoring, editing, installing, renaming, resolving
+from skilld.library import adoption, authoring, editing, installing, resolving
 from skilld.library.fetching.address import RememberedAddresses
 from skilld.library.fetching.choosing import choose, locate
 from skilld.library.fetching.fetcher import DEFAULT_TIMEOUT, Fetcher
@@ -228,7 +228,7 @@ def _change_one(request: Edit | RenameSkill, context: RequestContext) -> Operati
         )
     source = editing.source_to_edit(context.library, skills[0].name, skills[0].path or root)
     if isinstance(request, RenameSkill):
-        return renaming.rename(context.fetcher, source, request.new)
+        return editing.rename(context.fetcher, source, request.new)
     if folder := _folder(request):
         if request.path:
             raise InputError(

@@ -14,7 +14,7 @@ from skilld.links.survey import Library
 from skilld.skills import SKILL_FILE
 from skilld.skills.losses import Loss
 from skilld.skills.readings import Reading, Readings
-from skilld.skills.renames import SkillMarks, match_moves
+from skilld.skills.renames import Seen, match_moves
 from skilld.skills.scan import RootScan
 
 _LONGEST_COPY_NS = 60 * 10**9  # from copying a skill to removing the original, if that is to count as a move
@@ -127,17 +127,18 @@ def _without_moves(
 ) -> list[Loss]:
     """Drop the skills that have turned up in another place. A skill that was only away is not new."""
 
-    def marks(reading: Reading) -> SkillMarks:
-        return SkillMarks(reading.digest, reading.name, reading.description)
+    def seen(path: str, reading: Reading) -> Seen:
+        return Seen(path, reading.name, digest=reading.digest, description=reading.description)
 
-    gone = {
-        each.path: marks(last[each.path]) if each.path in last else SkillMarks(each.digest) for each in losses
-    }
-    new = {
-        path: marks(reading)
-        for path, reading in library.readings.items()
+    gone = [
+        seen(each.path, last[each.path]) if each.path in last else Seen(each.path, digest=each.digest)
+        for each in losses
+    ]
+    new = [
+        seen(path, each)
+        for path, each in library.readings.items()
         if path not in last and path not in were_away
-    }
+    ]
     stayed = (reading.description for path, reading in last.items() if path in library.readings)
     moved = match_moves(gone, new, stayed)
     return [

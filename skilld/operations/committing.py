@@ -39,8 +39,13 @@ from skilld.links.store import Store
 from skilld.links.survey import Library, Survey
 from skilld.links.surveying import read_library, take_survey
 from skilld.operations.in_use import refuse_if_in_use
-from skilld.operations.lock_file import lock_file_changes, lock_file_steps
-from skilld.operations.operation import LibraryContext, Operation, choice_changes
+from skilld.operations.operation import (
+    LibraryContext,
+    Operation,
+    choice_changes,
+    lock_file_changes,
+    lock_file_steps,
+)
 from skilld.operations.sharing import SharedFolders
 from skilld.skills.tree import digest_at
 

@@ -1,14 +1,17 @@
-"""Defines what a command is given, the operation that it proposes, and that operation's preview."""
+"""Defines what a command is given, the operation that it proposes, its keyed changes and its preview."""
 
 import hashlib
 import json
 import os
+import stat
 import tempfile
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from skilld.base.addresses import without_credentials
+from skilld.base.codec import encode
 from skilld.base.paths import LOCK_FILE, Places, real_entry, real_path
 from skilld.base.problems import Remedy, SkilldError, attempt
 from skilld.base.text import Mask
@@ -17,18 +20,17 @@ from skilld.checks.leaks.findings import Finding
 from skilld.config import Config, Root
 from skilld.config.machine import Machine
 from skilld.config.policy import Policy
-from skilld.journal.keys import KeyedChange, KeyedFile, changes_between, document_of
+from skilld.journal.keys import KeyedChange, KeyedFile, changes_between, document_of, with_changes
 from skilld.journal.steps import ANYTHING, Provenance, Step
 from skilld.links.survey import Inputs, Library
-from skilld.operations.lock_file import lock_file_row
 from skilld.operations.project import Project
 from skilld.operations.selecting import Selected, Selection
 from skilld.operations.sharing import SharedFolders
 from skilld.skills import Entry, Source
-from skilld.skills.lock_file import Entries, LockFileEntry
+from skilld.skills.lock_file import Entries, LockFileEntry, Origin, read_lock_file
 from skilld.skills.losses import Loss
 from skilld.skills.sources import Sources
-from skilld.skills.tree import digest_of, identity, read_tree
+from skilld.skills.tree import digest_at, digest_of, identity, read_tree
 
 if TYPE_CHECKING:  # a change of choices saves these slow imports
     from skilld.checks.capabilities.model import Capability
@@ -273,7 +275,7 @@ def _steps(operation: Operation) -> Iterator[PreviewStep]:
         yield {"action": "undo", "id": operation.undoes}
     yield from map(_file_step, sorted(operation.steps, key=lambda step: step.place))
     for folder, entry in sorted(dict(operation.lock_file_entries).items()):
-        row = {"key": ("skills", folder), "new": lock_file_row(entry)}
+        row = {"key": ("skills", folder), "new": _lock_file_row(entry)}
         yield {"action": "set", "file": operation.project_lock_file or KeyedFile.IN_LOCK_FILE, **row}
     yield from ({"action": "set", **each._asdict()} for each in operation.changes if each.file.holds_choices)
 
@@ -310,3 +312,38 @@ def propose_for_each(
         parts.append(part)
     proposal = combine("", [*parts, *(failed_part(*each) for each in selection.failures)])
     return proposal._replace(command=journal_command(command, proposal.names))
+
+
+_KNOWN_KEYS = (*LockFileEntry._fields, *Origin._fields)
+
+
+def _lock_file_row(entry: LockFileEntry | None) -> dict[str, object] | None:
+    return encode(entry.with_source(without_credentials)) if entry else None
+
+
+def lock_file_changes(path: str, listed: Iterable[tuple[str, LockFileEntry | None]]) -> Iterator[KeyedChange]:
+    """Yield the changes that give these folders these entries, or for None no entry.
+
+    The caller holds the lock, so that commands which run side by side keep each other's entries.
+    """
+    rows = read_lock_file(path)[0]["skills"]
+    for folder, entry in dict(listed).items():
+        old, row = rows.get(folder), _lock_file_row(entry)
+        unknown = {key: each for key, each in (old or {}).items() if key not in _KNOWN_KEYS}
+        if (new := row and {**unknown, **row}) != old:
+            yield KeyedChange(KeyedFile.IN_LOCK_FILE, ("skills", folder), old, new)
+
+
+def lock_file_steps(path: str, changes: Iterable[KeyedChange], draft: str) -> list[Step]:
+    """Write the changed lock file to `draft`, and return the step for it, or none if nothing changes.
+
+    It takes a step, as a lock file may be shared, and so must pass the leak gate.
+    """
+    digest = digest_at(path) if os.path.isfile(path) else None
+    content, _ = read_lock_file(path)
+    if (changed := with_changes(content, changes)) == content:
+        return []
+    with open(draft, "w", encoding="utf-8") as file:
+        file.write(json.dumps(changed, indent=2, sort_keys=True) + "\n")
+    os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode) if digest else 0o644)
+    return [Step(path, expected=digest, new=draft, provenance=Provenance.OTHER)]

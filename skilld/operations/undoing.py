@@ -27,8 +27,7 @@ from skilld.links.copies.hashing import is_unedited
 from skilld.links.inputs import load_inputs
 from skilld.links.store import Store
 from skilld.operations.drafts import screened
-from skilld.operations.lock_file import lock_file_steps
-from skilld.operations.operation import LibraryContext, Operation, combine, text_part
+from skilld.operations.operation import LibraryContext, Operation, combine, lock_file_steps, text_part
 from skilld.operations.project import PROJECT_LINKS
 from skilld.operations.suggesting import hook_back
 from skilld.skills import SKILL_FILE

@@ -17,69 +17,24 @@ from skilld.config import Config
 from skilld.config.policy import Dismissal, Policy, Rename, Verdict
 from skilld.skills import Source
 
-
-class SkillMarks(NamedTuple):
-    """What a skill is recognised by in another place. An empty value matches nothing."""
-
-    digest: str  # SHA-256 of its SKILL.md
-    name: str = ""
-    description: str = ""
-
-
-def match_moves(
-    gone: Mapping[str, SkillMarks], new: Mapping[str, SkillMarks], other_descriptions: Iterable[str]
-) -> dict[str, str]:
-    """Return the new path of each skill that has moved, by its old path.
-
-    A skill has moved if one with the same SKILL.md, or else the same description, or else the same name
-    has appeared. A description counts last if several new skills have it, and never if one that stayed has.
-    """
-    if not (gone and new):
-        return {}
-    common, counts = set(other_descriptions), Counter(marks.description for marks in new.values())
-    in_order: tuple[Callable[[SkillMarks], str], ...] = (
-        lambda marks: marks.digest,
-        lambda marks: (
-            "" if marks.description in common or counts[marks.description] > 1 else marks.description
-        ),
-        lambda marks: marks.name.casefold(),
-        lambda marks: "" if marks.description in common else marks.description,
-    )
-    moves: dict[str, str] = {}
-    for mark_of in in_order:
-        taken = set(moves.values())
-        candidates = defaultdict(list)
-        for path, marks in new.items():
-            if path not in taken and mark_of(marks):
-                candidates[mark_of(marks)].append(path)
-        for path, marks in gone.items():
-            if path not in moves and candidates[mark_of(marks)]:
-                moves[path] = candidates[mark_of(marks)].pop(0)
-    return moves
-
-
 T = TypeVar("T")
 MAYBE_RENAMED = "maybe-renamed"
 _ALIKE = 0.6  # the share of their words that two descriptions have in common
 
 
 class Seen(NamedTuple):
-    """A skill in one place, with what it is recognised by."""
+    """A skill in one place, with what it is recognised by. An empty value matches nothing."""
 
     path: str
-    name: str
-    link: str
+    name: str = ""
+    link: str = ""
     root: str = ""
-    digest: str = ""
+    digest: str = ""  # SHA-256 of its SKILL.md
     description: str = ""
 
     @property
     def keys(self) -> tuple[str, str, str]:
         return self.name.casefold(), self.link.casefold(), tilde(self.path)
-
-    @property
-    def marks(self) -> SkillMarks:
-        return SkillMarks(self.digest, self.name, self.description)
 
 
 class Move(NamedTuple):
@@ -141,6 +96,36 @@ def _skill_of(dismissal: Dismissal) -> str:
 # Which skills have moved
 
 
+def match_moves(
+    gone: Sequence[Seen], new: Sequence[Seen], other_descriptions: Iterable[str]
+) -> dict[str, str]:
+    """Return the new path of each skill that has moved, by its old path.
+
+    A skill has moved if one with the same SKILL.md, or else the same description, or else the same name
+    has appeared. A description counts last if several new skills have it, and never if one that stayed has.
+    """
+    if not (gone and new):
+        return {}
+    common, counts = set(other_descriptions), Counter(each.description for each in new)
+    in_order: tuple[Callable[[Seen], str], ...] = (
+        lambda each: each.digest,
+        lambda each: "" if each.description in common or counts[each.description] > 1 else each.description,
+        lambda each: each.name.casefold(),
+        lambda each: "" if each.description in common else each.description,
+    )
+    moves: dict[str, str] = {}
+    for mark_of in in_order:
+        taken = set(moves.values())
+        candidates = defaultdict(list)
+        for each in new:
+            if each.path not in taken and mark_of(each):
+                candidates[mark_of(each)].append(each.path)
+        for each in gone:
+            if each.path not in moves and candidates[mark_of(each)]:
+                moves[each.path] = candidates[mark_of(each)].pop(0)
+    return moves
+
+
 def find_moves(
     gone: Sequence[Seen],
     new: Sequence[Seen],
@@ -171,8 +156,8 @@ def find_moves(
 
     moves = []
     for olds in (gone, departed):
-        marks = {each.path: each.marks if olds is gone else each.marks._replace(name="") for each in olds}
-        matched = match_moves(marks, {path: each.marks for path, each in by_path.items()}, common)
+        known = olds if olds is gone else [each._replace(name="") for each in olds]
+        matched = match_moves(known, list(by_path.values()), common)
         for old in olds:
             if old.path in matched:
                 now = by_path.pop(matched[old.path])

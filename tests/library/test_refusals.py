@@ -13,7 +13,7 @@ import pytest
 
 from skilld.base import locks
 from skilld.base.problems import SkilldError
-from skilld.library.fetching.archives import ArchiveTree, unpack_archive
+from skilld.library.fetching.tree import ArchiveTree, unpack_archive
 from tests.support.home import codes, need, skill_text, snapshot, wait_for
 
 NOBODY = 65534

@@ -12,7 +12,7 @@ import pytest
 from skilld.base.problems import SkilldError
 from skilld.base.unpacking import zip_name
 from skilld.library.fetching import tree
-from skilld.library.fetching.archives import ArchiveTree, unpack_archive
+from skilld.library.fetching.tree import ArchiveTree, unpack_archive
 from tests.support.home import skill_text, tool
 
 METHODS = pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])

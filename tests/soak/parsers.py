@@ -33,10 +33,9 @@ from skilld.checks.lint.rules import lint_skill
 from skilld.cli.parser import parse
 from skilld.config.event_reading import Query, dated
 from skilld.library.fetching.address import parse_address
-from skilld.library.fetching.archives import ArchiveTree, unpack_archive
 from skilld.library.fetching.extracting import write_skill
 from skilld.library.fetching.offers import OfferFinder
-from skilld.library.fetching.tree import FolderTree
+from skilld.library.fetching.tree import ArchiveTree, FolderTree, unpack_archive
 from skilld.page.markdown import document
 from skilld.skills import frontmatter
 from skilld.skills.lock_file import Origin

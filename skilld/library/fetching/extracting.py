@@ -13,8 +13,8 @@ from skilld.base.files import read_file
 from skilld.base.paths import RealPathCache, real_path, within
 from skilld.base.problems import reason
 from skilld.base.text import decode, some_of
-from skilld.library.fetching.archives import ArchiveTree
 from skilld.library.fetching.tree import (
+    ArchiveTree,
     FolderTree,
     LeavesUpstreamError,
     Node,

@@ -16,7 +16,6 @@ from skilld.base.problems import Remedy, SkilldError, attempt
 from skilld.base.requests import Install
 from skilld.journal.steps import Provenance
 from skilld.library.fetching.address import RememberedAddresses
-from skilld.library.fetching.archives import ArchiveTree, unpack_archive
 from skilld.library.fetching.extracting import (
     SkillFiles,
     list_skill,
@@ -26,9 +25,16 @@ from skilld.library.fetching.extracting import (
 )
 from skilld.library.fetching.git_tree import Remote
 from skilld.library.fetching.offers import Offer, OfferFinder, describe, skill_folders
-from skilld.library.fetching.site import SITE, Site
-from skilld.library.fetching.supermarket import download_skill, market_offers
-from skilld.library.fetching.tree import FolderTree, LeavesUpstreamError, Node, NodeKind, UpstreamTree
+from skilld.library.fetching.site import SITE, Site, download_skill, market_offers
+from skilld.library.fetching.tree import (
+    ArchiveTree,
+    FolderTree,
+    LeavesUpstreamError,
+    Node,
+    NodeKind,
+    UpstreamTree,
+    unpack_archive,
+)
 from skilld.library.fetching.web import HttpClient, Meter
 from skilld.operations.operation import LibraryContext
 from skilld.skills.frontmatter import give_name

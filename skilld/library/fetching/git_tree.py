@@ -64,18 +64,17 @@ class Remote:
     def _all_refs(self) -> Mapping[str, str]:
         with self._lock:
             if self._refs is None:
-                self._refs = self._list_refs()
+                _refuse_unsafe(self._url, None)
+                _require_git()
+                result = try_git(
+                    self._store, *SAFE_SETTINGS, "ls-remote", "--", self._url, timeout=self._timeout
+                )
+                if result.code != 0:
+                    raise fetch_failure(self._url, "the refs", result.failure_text)
+                rows = (line.partition("\t") for line in result.stdout.splitlines())
+                # An annotated tag has a second line, with `^{}`, which names its commit.
+                self._refs = {name.removesuffix("^{}"): commit for commit, _, name in rows}
             return self._refs
-
-    def _list_refs(self) -> Mapping[str, str]:
-        _refuse_unsafe(self._url, None)
-        _require_git()
-        result = try_git(self._store, *SAFE_SETTINGS, "ls-remote", "--", self._url, timeout=self._timeout)
-        if result.code != 0:
-            raise fetch_failure(self._url, "the refs", result.failure_text)
-        rows = (line.partition("\t") for line in result.stdout.splitlines())
-        # An annotated tag has a second line, with `^{}`, which names its commit.
-        return {name.removesuffix("^{}"): commit for commit, _, name in rows}
 
     def tree(self, ref: str | None) -> "GitTree":
         """Fetch the folders of a ref or a commit, unless that has been tried. Raise if it fails."""
