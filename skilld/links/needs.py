@@ -117,18 +117,22 @@ class Needs:
             is_same = is_known and last and last.ctime == reader.readings[source.path].ctime
             if not is_same or (references and _has_changed(source, references, last_pass_ns)):
                 since[source] = 0
-        return self._read_again(since, began_ns if thorough or not is_known else self.known.checked_ns)
+        checked_ns = began_ns if thorough or not is_known else self.known.checked_ns
+        return self._read_again(since, checked_ns, reader.self_contained)
 
     def checked(self) -> "Needs":
         """Return the needs after a look at every file of every source."""
         return self._read_again(dict.fromkeys(self._sources.all, self.known.checked_ns), 0)
 
-    def _read_again(self, since: Mapping[Source, int], checked_ns: int) -> "Needs":
+    def _read_again(
+        self, since: Mapping[Source, int], checked_ns: int, have_none: Collection[str] = ()
+    ) -> "Needs":
         """Read each of these sources, if one of its files has changed since its time."""
         present = {source.path for source in self._sources.all}
         skills = {path: each for path, each in self.known.skills.items() if path in present}
         for source, since_ns in since.items():
-            if (references := self._read(source, since_ns)) is not None:
+            references = () if source.path in have_none else self._read(source, since_ns)
+            if references is not None:
                 skills[source.path] = references
         known = KnownReferences(
             _RULES_VERSION, checked_ns, {path: each for path, each in skills.items() if each}

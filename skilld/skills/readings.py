@@ -10,7 +10,9 @@ from typing import Annotated, NamedTuple
 
 from skilld.base.codec import Form, Mark
 from skilld.base.files import COARSEST_TICK_NS, read_file
+from skilld.base.noting import note_content
 from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE
+from skilld.skills.references import may_have_references
 
 _RULES_VERSION = 4  # increase this whenever `summarize` would give another result for the same file
 
@@ -60,6 +62,7 @@ class Reader:
     def __init__(self, last: Readings, last_pass_ns: int) -> None:
         self.last = last
         self.readings: dict[str, Reading] = {}
+        self.self_contained: set[str] = set()  # those just opened that are one file, which refers to nothing
         # Two edits within one tick of the file system's clock can leave the same times and size. So a
         # reading is trusted only if a pass has confirmed it well after the file's last change.
         self.trusted_before_ns = last_pass_ns - COARSEST_TICK_NS
@@ -80,22 +83,25 @@ class Reader:
             and last.root == root
         ):
             reading = last
-        elif SKILL_FILE in os.listdir(folder):
-            reading = _read_from_disk(folder, status, root, last)
+        elif SKILL_FILE in (names := os.listdir(folder)):
+            data = read_file(f"{folder}/{SKILL_FILE}", MOST_SKILL_FILE_BYTES)
+            reading = _reading_of(data, folder, status, root, last)
+            if len(names) == 1 and not may_have_references(SKILL_FILE, data):
+                note_content(folder)
+                self.self_contained.add(folder)
         else:
             return None
         self.readings[folder] = reading
         return reading
 
 
-def _read_from_disk(folder: str, status: os.stat_result, root: str, last: Reading | None) -> Reading:
-    """Open the folder's SKILL.md and return a new reading. It is parsed only if its content has changed."""
+def _reading_of(data: bytes, folder: str, status: os.stat_result, root: str, last: Reading | None) -> Reading:
+    """Return a new reading of the folder's SKILL.md. It is parsed only if its content has changed."""
     # These imports take time, and a pass in which no file has changed needs neither.
     import hashlib
 
     from skilld.skills.frontmatter import SkillSummary, summarize
 
-    data = read_file(f"{folder}/{SKILL_FILE}", MOST_SKILL_FILE_BYTES)
     digest = hashlib.sha256(data).hexdigest()
     if last and last.digest == digest and last.size == status.st_size:
         return last._replace(

@@ -96,10 +96,15 @@ def may_refer(name: str, is_executable: bool, skill_file: bytes) -> bool:
     return (is_executable or name.endswith((".md", *_SCRIPT_ENDINGS))) and not re.search(_NOT_READ, name)
 
 
+def may_have_references(name: str, data: bytes) -> bool:
+    """Tell whether a file is worth searching. Most are not."""
+    marks = (b"../", b"skills/", *((b"REQUI",) if name.endswith(".md") else (b'".."', b"'..'", b"__file__")))
+    return any(mark in data for mark in marks)
+
+
 def references_in(name: str, data: bytes, own: Container[str]) -> Iterator[Reference]:
     """Yield the references in one file. `own` are the entries of its skill."""
-    marks = (b"../", b"skills/", *((b"REQUI",) if name.endswith(".md") else (b'".."', b"'..'", b"__file__")))
-    if any(mark in data for mark in marks) and b"\0" not in data:
+    if may_have_references(name, data) and b"\0" not in data:
         text = data.decode(errors="replace")
         for reference in (_in_markdown if name.endswith(".md") else _in_script)(name, text, own):
             # Far up, a path that is not surely meant only happens to lead to something, as to /etc/passwd.

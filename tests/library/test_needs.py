@@ -375,6 +375,14 @@ def test_a_reference_that_is_edited_into_a_script_counts_and_its_removal_does_to
     assert unmet(home) == []
 
 
+def test_a_skill_of_one_file_loses_and_gains_a_need_with_each_edit(home):
+    home.configure("team")
+    for text, count in (f"Read [this]({LOGIN}).", 1), ("Nothing.", 0), (f"Read [that]({LIST}).", 1):
+        skill(home, "team/alone", text)
+        home.run("sync", "--no-check")
+        assert len(unmet(home)) == count
+
+
 def test_a_file_behind_a_trigger_shell_is_an_unmet_need(home):
     home.configure("team")
     skill(home, "team/a", "Read `../b/notes.md`.")
