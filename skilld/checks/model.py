@@ -84,7 +84,6 @@ class Schedule(NamedTuple):
     watched: tuple[str, ...] = ()  # likewise after a change to any file in these folders
     watched_skills: tuple[str, ...] = ()  # or in these real folders of sources, which need no more watches
     inputs: tuple[str, ...] = ()  # files that `subject` depends on, and that a pass does not watch
-    programs: tuple[str, ...] = ()  # likewise, but it is enough to look at them in each rescan
     delay: float = 3  # from a change to the run
     burst: int = 1  # this many runs after changes may follow each other at once ...
     gap: float = 15  # ... but on average they are this far apart

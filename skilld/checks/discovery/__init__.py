@@ -24,7 +24,7 @@ def _schedule(survey: Survey, results: ResultStore) -> Schedule | None:
     """Probe on the timer, and when a skill, a link or an agent's program has changed."""
     settings, targets = survey.inputs.config.discovery, probe_targets(survey.inputs)
     probes = (registry()[target.agent].probe for target in targets)
-    programs = tuple(path for probe in probes if probe and (path := shutil.which(probe.program)))
+    programs = (path for probe in probes if probe and (path := shutil.which(probe.program)))
     # An upgrade replaces the program's file, so this notices one without running anything.
     builds = [stamp_of(path) for path in programs]
     has_results = any(
@@ -38,7 +38,6 @@ def _schedule(survey: Survey, results: ResultStore) -> Schedule | None:
         interval=settings.interval,
         timeout=2 * settings.timeout + 120,
         subject=(targets, builds, contents, links, survey.plan.blocked),
-        programs=programs,
     )
 
 
