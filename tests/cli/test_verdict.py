@@ -380,6 +380,7 @@ def test_completion_stores_what_the_next_one_needs(synced):
 
 @pytest.mark.slow
 def test_tab_leaves_the_verdict_to_a_daemon_whose_path_may_have_other_agents(synced):
+    write_cached(table_path(), offers_table())  # a new cache folder is a change in the home
     with locks.hold(str(synced.state / "daemon.lock"), 1):
         wait_for(lambda: store_now(COARSEST_TICK_NS), "a home in which nothing has just changed")
         (file := synced / locate().cache / "verdict.json").unlink()
