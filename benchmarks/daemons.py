@@ -39,7 +39,7 @@ _RESCAN = 60
 _STARTING_SECONDS = 45  # for the checks that a daemon runs once after its start
 _WARM_UP_SECONDS = 10
 _SECONDS_BETWEEN_EDITS = 5
-_RULESYNC_RUNS = 3
+_MOST_RUNS = 5  # each waits some seconds for the daemon to come to rest
 _COPIES = "copies"
 
 
@@ -104,7 +104,7 @@ def _react(results: Results, tool: str, size: int, setup: Setup, pid: int, runs:
         if tool != "rulesync":  # which does not watch its targets
             (setup.targets[number % 3] / name).unlink()
             results.samples[Key(REPAIR, tool, size)].append(_until(partial(_has, setup, name)))
-            _settle(pid)
+            _settle(pid, 0.2)  # there is nothing to record
 
 
 def _use_everything(setup: Setup, size: int) -> None:
@@ -169,9 +169,7 @@ def measure(
             with ExitStack() as short:
                 pid = (stack if stays else short).enter_context(running(setup))
                 _until(partial(_has, setup, names(size)[0]))
-                _react(
-                    results, tool, size, setup, pid, min(runs, _RULESYNC_RUNS) if tool == "rulesync" else runs
-                )
+                _react(results, tool, size, setup, pid, min(runs, 3 if tool == "rulesync" else _MOST_RUNS))
                 results.samples[Key(RESIDENT, tool, size)].append(_field(pid, "status", "VmRSS") / 1024)
             if stays:
                 busy[tool] = setup, pid
@@ -210,6 +208,8 @@ def idling(
 
     def watch(tool: str, size: int, pid: int) -> None:
         cancelled.wait(_STARTING_SECONDS)
+        while psutil.Process(pid).children() and not cancelled.wait(1):
+            pass  # what a child has written counts as the daemon's when it ends
         cpu, written = _cpu(pid), _field(pid, "io", "wchar")
         cancelled.wait(seconds)
         results.samples[Key(IDLE, tool, size)].append((_cpu(pid) - cpu) / seconds * 100)
