@@ -4,7 +4,6 @@ import argparse
 
 from skilld.base.paths import tilde
 from skilld.base.requests import Command
-from skilld.daemon.service import Service
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, add_json, open_store, subcommand
 
@@ -58,6 +57,8 @@ def _configure_service(parser: argparse.ArgumentParser) -> None:
 
 
 def _run_service(arguments: argparse.Namespace) -> int:
+    from skilld.daemon.service import Service  # the daemon would keep its imports in memory
+
     service = Service(open_store(arguments))
     file, pid, backup = service.platform.file, None, None
     if arguments.action == "install":

@@ -249,6 +249,7 @@ class Daemon:
             may_be_going=self._deletions.may_be_going,
             right_copies=RightCopies() if changed is None or self._rescan_due else known.without(changed),
             may_unlock=True,
+            may_leave_to_daemon=True,
         )
         self._deletions.begin_pass()
         outcome = run_pass(inputs, self._store, options)
@@ -258,6 +259,8 @@ class Daemon:
             self._timers.soon("retry", _LOSS_DELAY / 2)
         if not outcome.survey.copies.settled:  # or the next rescan would hash them, and write the hashes
             self._timers.soon("retry", _SETTLING_TIME)
+        if any(listing.is_being_written for listing in outcome.survey.listings.values()):
+            self._timers.soon("retry", _RETRY_AFTER_FAILURE)  # no event tells that the writer was killed
         if outcome.changes or outcome.rewrites or outcome.survey.plan.folders:
             self._watcher.poller.assume_change()
         left_alone = outcome.survey.plan.contested

@@ -174,7 +174,7 @@ def _index_schedule(survey: Survey) -> Schedule | None:
     if not (inputs.machine.suggesting or inputs.policy.on_demand):
         return None
     subject = survey.readings, inputs.config, inputs.policy, inputs.machine
-    return Schedule(interval=3600, timeout=600, subject=subject, delay=1, burst=3, gap=20, serves=True)
+    return Schedule(interval=3600, timeout=600, subject=subject, delay=1, burst=3, gap=30, serves=True)
 
 
 def _recheck_schedule(survey: Survey) -> Schedule | None:

@@ -61,7 +61,7 @@ def survey_copies(library: Library, to_generate: Iterable[str], right: RightCopi
     reader, unwritten = content_reader(library), set(to_generate)
     hasher, contents = reader.hasher, {}
     unread: set[str] = set()  # the copies that the plan will leave alone, whatever they hold
-    for source, copies in _wanted_copies(library).items():
+    for source, copies in _wanted_copies(library):
         read_from = right.read_from.get(source.path, frozenset())
         markers = [
             library.listings[real].markers.get(name) if name in right.markers.get(real, ()) else None
@@ -86,13 +86,13 @@ def survey_copies(library: Library, to_generate: Iterable[str], right: RightCopi
     return Copies(contents, frozenset(edited), hasher.hashes, hasher.settled, frozenset(hasher.large))
 
 
-def _wanted_copies(library: Library) -> dict[Source, list[tuple[str, str]]]:
-    """Return the real folder and the name of each copy that should exist, by its source."""
-    wanted = defaultdict(list)
+def _wanted_copies(library: Library) -> Iterable[tuple[Source, list[tuple[str, str]]]]:
+    """Return each source that is to be copied, with the real folder and the name of each of its copies."""
+    wanted: dict[str, tuple[Source, list[tuple[str, str]]]] = {}
     for real, listing in library.listings.items():
         for name, source in library.layout.links[real].items() if listing.folder.copies else ():
-            wanted[source].append((real, name))
-    return wanted
+            wanted.setdefault(source.path, (source, []))[1].append((real, name))
+    return wanted.values()
 
 
 def _hash_copied(source: Source, markers: Sequence[Marker | None]) -> str | None:
@@ -105,7 +105,7 @@ def right_copies(survey: Survey) -> RightCopies:
     """Return the copies that are as they should be, and that only a change to a watched path can outdate."""
     markers: dict[str, dict[str, Marker]] = defaultdict(dict)
     read_from, copies = {}, survey.copies
-    for source, places in _wanted_copies(survey).items():
+    for source, places in _wanted_copies(survey):
         content, paths = copies.contents[source.path], [f"{real}/{name}" for real, name in places]
         found = [survey.listings[real].markers.get(name) for real, name in places]
         is_settled = all(path in copies.hashes for path in (source.real, *paths))

@@ -3,13 +3,15 @@
 import errno
 import os
 import stat
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from skilld.base.files import COARSEST_TICK_NS, Stamp, stamp_of
 from skilld.base.hanging import RemoteMounts
-from skilld.base.paths import RealPathCache, path_and_parents
-from skilld.links.copies import DAMAGED, Marker, read_marker
+from skilld.base.paths import RealPathCache, path_and_parents, within_any
+from skilld.links.copies import DAMAGED, Marker, RightCopies, read_marker
 from skilld.links.ledger import Ledger
 from skilld.links.routes import Folder
 from skilld.links.swap import STAGE_PREFIX, is_reserved
@@ -27,6 +29,7 @@ class Listing(NamedTuple):
     failure: OSError | None = None  # why it could not be read
     markers: Mapping[str, Marker] = {}  # of those real folders that are copies, by name
     identity: tuple[int, int] | None = None  # its device and inode
+    is_being_written: bool = False  # another process is writing or deleting a large copy in it
 
     def destination(self, name: str) -> str:
         """Return where a link points, as an absolute path, without following any symlink."""
@@ -54,7 +57,36 @@ class Observation(NamedTuple):
     obstacle: str | None  # why nothing can be changed there
 
 
-def list_folder(folder: Folder, known: Mapping[str, Marker] = {}) -> Listing:
+class Lister:
+    """Lists the folders of one survey after another.
+
+    A link cannot change unless its folder's time does. Until then, a local folder of links is read once.
+    """
+
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[Stamp, Listing]] = {}
+
+    def list(
+        self, folders: Iterable[Folder], known: RightCopies, ledger: Ledger, mounts: RemoteMounts
+    ) -> dict[str, Listing]:
+        last, self._last, listings = self._last, {}, {}
+        for folder in folders:
+            settled_ns, stamp = time.time_ns() - COARSEST_TICK_NS, stamp_of(real := folder.real)
+            last_stamp, listing = last.get(real, (None, None))
+            if not (listing and last_stamp == stamp and listing.folder == folder):
+                listing = _list_folder(folder, known.markers.get(real, {}))
+            listings[real] = listing
+            is_plain = not (
+                listing.non_links or listing.stages or listing.is_being_written or listing.failure
+            )
+            if is_plain and stamp and stamp[0] < settled_ns and not within_any(real, mounts.points):
+                if (recorded := ledger.links.get(real, {})) == listing.links:
+                    listing = listing._replace(links=recorded)  # so that keeping it takes no memory
+                self._last[real] = stamp, listing
+        return listings
+
+
+def _list_folder(folder: Folder, known: Mapping[str, Marker]) -> Listing:
     """Read a folder's entries, except the `known` copies. A failure is in the listing, and not raised."""
     try:
         descriptor = os.open(folder.real, os.O_RDONLY | os.O_DIRECTORY)
@@ -98,7 +130,15 @@ def _list(folder: Folder, descriptor: int, known: Mapping[str, Marker]) -> Listi
                 continue
         del non_links[name]
     status, left = os.fstat(descriptor), tuple(stage for stage in stages if not is_reserved(stage))
-    return Listing(folder, links, non_links, left, markers=markers, identity=(status.st_dev, status.st_ino))
+    return Listing(
+        folder=folder,
+        links=links,
+        non_links=non_links,
+        stages=left,
+        markers=markers,
+        identity=(status.st_dev, status.st_ino),
+        is_being_written=len(left) < len(stages),
+    )
 
 
 def _markers(folder: Folder, names: Iterable[str], known: Mapping[str, Marker]) -> dict[str, Marker]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
-from skilld.base import debugging
+from skilld.base import debugging, locks
 from skilld.base.files import close_to_others
 from skilld.base.git.drivers import MergeDriver, merge_drivers
 from skilld.base.hanging import RemoteMounts
@@ -84,6 +84,8 @@ def run_pass(
     store.record_inputs(inputs.recorded, inputs.config.host)
     if put_back_staged_entries(survey):
         survey = take_survey(inputs, store, options)
+    if options.may_leave_to_daemon:
+        survey = _without_copies_under_way(survey, store)
     if options.may_unlock and (slow := _slow_changes(survey)):
         return _pass_with_large_copies(survey, slow, store, options)
     outcome = _make_changes(survey, store, options._replace(right_copies=RightCopies()), failures, stages)
@@ -100,6 +102,16 @@ def _slow_changes(survey: Survey) -> list[Change]:
     ]
 
 
+def _without_copies_under_way(survey: Survey, store: Store) -> Survey:
+    """Do not write a large copy that another process is writing. A daemon makes up for what that leaves."""
+    slow = _slow_changes(survey)
+    left = {change.path for change in slow if survey.listings[change.folder.real].is_being_written}
+    if not (left and locks.is_held(store.daemon_lock)):
+        return survey
+    changes = tuple(change for change in survey.plan.changes if change.path not in left)
+    return survey._replace(plan=survey.plan._replace(changes=changes))
+
+
 def _pass_with_large_copies(survey: Survey, slow: list[Change], store: Store, options: Options) -> Outcome:
     """Write the copies without the lock, make a whole pass with it, and delete the old ones without it."""
     stages = reserve_stages(survey.plan, slow)
@@ -109,7 +121,7 @@ def _pass_with_large_copies(survey: Survey, slow: list[Change], store: Store, op
         with store.unlocked():
             draft_copies(slow, stages)
         inputs = load_inputs(store, Accept.LAST_GOOD, survey.inputs.recorded)
-        options = options._replace(may_unlock=False, right_copies=RightCopies())
+        options = options._replace(may_unlock=False, may_leave_to_daemon=False, right_copies=RightCopies())
         outcome = run_pass(inputs, store, options, stages)
         with store.unlocked():
             reserved.close()

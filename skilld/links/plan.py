@@ -96,6 +96,7 @@ class Options(NamedTuple):
     may_be_going: Callable[[str], bool] = lambda _: False
     right_copies: RightCopies = RightCopies()
     may_unlock: bool = False  # whether others may have the lock while a large copy is written or deleted
+    may_leave_to_daemon: bool = False  # the large copies in a folder where another process is writing one
 
 
 class Plan(NamedTuple):

@@ -19,6 +19,7 @@ from skilld.config.machine import Connections, Machine, RecordedInputs
 from skilld.links.copies import Hashes
 from skilld.links.ledger import Ledger
 from skilld.links.needs import KnownReferences
+from skilld.links.observe import Lister
 from skilld.skills.lock_file import Entries
 from skilld.skills.losses import Loss
 from skilld.skills.readings import Readings, StoredReadings
@@ -65,6 +66,7 @@ class Store(StateFolder):
         self.clock = file("clock.json", Clock, Clock())
         self.problems = OpenProblems(self, self.log)
         self.results = ResultStore(self, self.problems, self.log)
+        self.lister = Lister()
         self.daemon_lock = self.path("daemon.lock")
         self.history_lock = self.path("history.lock")
         self._last_pass = self.path("last-pass")

@@ -23,7 +23,7 @@ from skilld.links.ledger import with_folders_as_on_disk
 from skilld.links.link_problems import copy_incomplete
 from skilld.links.losses import with_losses
 from skilld.links.needs import Needs, UnmetNeeds, with_shared_folders
-from skilld.links.observe import Listing, follow_link, list_folder, observe_folder
+from skilld.links.observe import Listing, follow_link, observe_folder
 from skilld.links.ownership import Ownership, links_in_roots
 from skilld.links.placement import place
 from skilld.links.plan import NO_COPIES, Cause, Options, Plan, diff
@@ -63,8 +63,7 @@ def read_library(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> 
     routes = route(
         inputs.agents, config.targets, inputs.environment.common, other_folders
     ).with_checkout_folders(workspaces.checkout_folders)
-    known = options.right_copies.markers
-    listings = {real: list_folder(folder, known.get(real, {})) for real, folder in routes.folders.items()}
+    listings = store.lister.list(routes.folders.values(), options.right_copies, ledger, mounts)
 
     # Which skills exist, and which source wins each name.
     is_ours = links_in_roots(config.roots, listings, ledger, generated_folder, mounts)

@@ -164,9 +164,8 @@ def _commit_under_lock(store: Store, survey: Survey, operation: Operation, then_
         return Committed(entry, preview(inputs, store), problems)
     # Other people's dangling links were not in the preview, and undo could not bring them back.
     options = Options(prune=not (operation.steps or operation.lock_file_entries or operation.undoes))
-    return Committed(
-        entry, run_pass(inputs, store, options._replace(thorough=True, may_unlock=True)), problems
-    )
+    options = options._replace(thorough=True, may_unlock=True, may_leave_to_daemon=True)
+    return Committed(entry, run_pass(inputs, store, options), problems)
 
 
 def _refuse_unsafe_places(survey: Survey, places: list[str]) -> None:

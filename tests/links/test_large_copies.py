@@ -47,6 +47,23 @@ def test_the_lock_is_free_while_it_is_made_replaced_and_removed(home, box, monke
     assert (os.listdir(box), held) == ([], [False] * 4)
 
 
+def test_a_command_leaves_it_to_the_daemon_that_is_writing_it(home, box, monkeypatch):
+    def switch_off():
+        if "other" not in disabled:
+            disabled.append("other")
+            home.run("disable", "other")
+            assert not (box / "deploy").exists()
+
+    disabled = []
+    for number in range(2000):  # so that it is large for the command too
+        (home / f"host/deploy/{number}").mkdir()
+    home.skill("host/other")
+    after_each_call(monkeypatch, contents, "write_copy", switch_off)
+    with locks.hold(f"{home.state}/daemon.lock", 1):
+        sync_here()
+    assert (os.listdir(box), disabled) == (["deploy"], ["other"])
+
+
 def test_what_happens_while_it_is_written_is_kept(home, box, monkeypatch):
     def interfere():
         home.skill("host/other")
