@@ -1,18 +1,21 @@
-"""Copies and removes a file, a link or a whole folder."""
+"""Copies, flushes and removes a file, a link or a whole folder."""
 
 import errno
 import os
 import shutil
 import stat
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
+from skilld.base.files import walk
 from skilld.base.paths import trace_path, within, within_any
 
 MOST_DEPTH = 200  # of the folders in a skill; Python's own functions recurse, and fail before 1,000
 TOO_DEEP = f"it has folders more than {MOST_DEPTH} deep"
 _MOST_FOLLOWED = 4  # how deep links may be nested, where each is replaced by its content
+_THREADS = 16
 
 
 def join(top: str, name: str) -> str:
@@ -89,3 +92,32 @@ def erase(path: str) -> None:
     for folder in reversed(folders):
         with suppress(FileNotFoundError):
             os.rmdir(folder)
+
+
+def flush(tops: Iterable[str]) -> None:
+    """Write these new copies to the disk, as their originals may be gone before the cache is written.
+
+    It uses several threads, as a file system can commit the requests that wait together in one write.
+    """
+    files = [path for top in tops for path in _paths_in(top) if stat.S_ISREG(os.lstat(path).st_mode)]
+    if jobs := [partial(_flush_each, files[start::_THREADS]) for start in range(min(_THREADS, len(files)))]:
+        from skilld.base.parallel import results_of  # a change that copies nothing saves this slow import
+
+        results_of(jobs)
+
+
+def _paths_in(top: str) -> Iterator[str]:
+    yield top
+    if not os.path.islink(top):
+        yield from (f"{folder}/{name}" for folder, _, names in walk(top) for name in names)
+
+
+def _flush_each(files: Iterable[str]) -> None:
+    for path in files:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        except OSError as failure:
+            raise OSError(failure.errno, failure.strerror, path) from failure
+        finally:
+            os.close(descriptor)

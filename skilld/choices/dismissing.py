@@ -148,7 +148,8 @@ def _dismiss(
         return policy._replace(dismissed=policy.dismissed | lost)
     matching = [each for each in open_now if name is None or concerns(each, name, survey.sources)]
     _refuse_errors(code, name, matching)
-    if name is not None and not (matching or survey.sources.called(name) or _is_filter(survey, name)):
+    has_filter = name and name.casefold() in survey.inputs.config.filters
+    if name is not None and not (matching or survey.sources.called(name) or has_filter):
         raise survey.unknown_skill_error(name)
     return policy._replace(dismissed=policy.dismissed | {Dismissal(code, _stored_name(survey, name))})
 
@@ -204,10 +205,6 @@ def _gain_dismissals(survey: Survey, name: str | None, warnings: list[Problem]) 
 def without_mark(dismissed_name: str) -> str:
     """Return the skill's name. The dismissal of one gain or one loss has a mark after it."""
     return re.sub(r"#\w+$", "", dismissed_name)
-
-
-def _is_filter(survey: Survey, name: str) -> bool:
-    return name.casefold() in survey.inputs.config.filters
 
 
 def _stored_name(survey: Survey, name: str | None) -> str:
@@ -266,8 +263,11 @@ def _run_dismiss(arguments: argparse.Namespace) -> int:
     what = f"{code} for {some_of(names, 12) or 'every skill'}"
     if arguments.json:
         output.json({"changed": changed, "dismissed": [each.to_json() for each in sorted(policy.dismissed)]})
+    elif arguments.list and policy.dismissed:
+        rows = [(each.code, each.name or "(all)") for each in sorted(policy.dismissed)]
+        output.columns([("CODE", "SKILL"), *rows])
     elif arguments.list:
-        _print_list(policy)
+        output.line("Nothing is dismissed.")
     elif arguments.undo:
         output.line(f"{what} is no longer dismissed.")
     else:
@@ -281,15 +281,6 @@ def _run_dismiss(arguments: argparse.Namespace) -> int:
         output.line(f"Commit {PROJECT_POLICY}.")
     output.problems([failure.problem for failure in failures], sys.stderr)
     return int(bool(failures))
-
-
-def _print_list(policy: Policy) -> None:
-    if policy.dismissed:
-        output.columns(
-            [("CODE", "SKILL"), *((code, name or "(all)") for code, name in sorted(policy.dismissed))]
-        )
-    else:
-        output.line("Nothing is dismissed.")
 
 
 DISMISS_COMMAND = Subcommand(

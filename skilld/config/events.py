@@ -14,6 +14,7 @@ from skilld.base.files import make_private_folder
 from skilld.base.homes import StateFolder
 from skilld.base.problems import Problem, Remedy, RemedyStep, Severity, in_order
 from skilld.base.statefile import StateFile, unwritable
+from skilld.base.vitals import try_lock
 
 KEPT_LOGS = 3  # beside the current one
 
@@ -81,9 +82,7 @@ class EventLog:
 
     def _rotate(self, descriptor: int, status: os.stat_result) -> bool:
         """Rename the full log and the older ones. Return False if another writer is doing that just now."""
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not try_lock(descriptor, fcntl.LOCK_EX):
             return False
         with suppress(FileNotFoundError):
             if os.path.samestat(status, os.stat(self.path)):

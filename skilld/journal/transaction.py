@@ -16,7 +16,6 @@ from typing import Protocol
 
 from skilld.base import files, trees
 from skilld.base.files import make_below, make_private_folder, read_if_there
-from skilld.base.flushing import flush
 from skilld.base.paths import PENDING, nearest_of, path_and_parents, tilde
 from skilld.base.problems import Remedy, SkilldError, reason, then_sync
 from skilld.journal import JournalEntry, Move, Phase, next_id, read_entry, write_entry
@@ -110,7 +109,7 @@ def _prepare(
                 removed = removed_by_steps.union(step.relink)
             trees.copy(step.new, _slot(entry, number), removed, (*step.without, *shared.staying_behind(step)))
             shared.admit(step._replace(relink=None, without=()), _slot(entry, number))
-    flush(_slot(entry, number) for number, step in enumerate(steps) if step.new is not None)
+    trees.flush(_slot(entry, number) for number, step in enumerate(steps) if step.new is not None)
     moves = []
     for number, step in enumerate(steps):  # after the copying, which can take a while
         old = _inode(step.place)
@@ -264,6 +263,6 @@ def _into_trash(content: str, destination: str) -> None:
                 raise
         trees.erase(f"{destination}.part")
         trees.copy(content, f"{destination}.part")
-        flush([f"{destination}.part"])
+        trees.flush([f"{destination}.part"])
         os.rename(f"{destination}.part", destination)
     trees.erase(content)  # the trash has all of it

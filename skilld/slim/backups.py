@@ -7,7 +7,6 @@ from typing import NamedTuple
 from skilld.agents.settings import names_in
 from skilld.base import trees
 from skilld.base.files import make_private_folder, write_file
-from skilld.base.flushing import flush
 from skilld.base.paths import real_path
 from skilld.skills.tree import digest_at
 from skilld.slim.documents import SlimFolders, read_document, write_document
@@ -36,7 +35,7 @@ def back_up(folder: str, paths_by_name: Mapping[str, str], policy_text: str) -> 
     for number, (name, path) in enumerate(paths_by_name.items()):
         trees.copy(real_path(path), f"{folder}/{number}")
         copies[name] = _Copy(path, str(number), digest_at(f"{folder}/{number}"))
-    flush([folder])
+    trees.flush([folder])
     write_file(f"{folder}/policy.json", policy_text.encode())
     write_document(_Manifest(copies), f"{folder}/manifest.json")
 

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from skilld.base.flushing import flush
+from skilld.base.trees import flush
 
 
 @pytest.fixture

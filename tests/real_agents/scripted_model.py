@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from starlette.responses import JSONResponse, Response
 
 from skilld.base.private_network import loopback_network
-from skilld.checks.context.stand_in import stand_in_model
+from skilld.checks.context.measuring import stand_in_model
 
 
 def _events(*events):

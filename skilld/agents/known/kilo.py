@@ -7,7 +7,7 @@ from skilld.agents.model import (
     Environment,
     Folders,
 )
-from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_list
+from skilld.agents.probes import Probe, Setting, Start
 
 
 def folders(env: Environment) -> Folders:
@@ -32,18 +32,13 @@ def ask(_: Setting) -> Start:
     return Start(("debug", "skill", "--pure"), variables, needs_private_network=True)
 
 
-def read(reply: Reply) -> Answer:
-    skills = (Loaded(skill["name"], skill["location"]) for skill in json_list(reply.stdout))
-    return Answer(tuple(skill for skill in skills if skill.path != "builtin"))
-
-
 AGENT = Agent(
     name="kilo",
     title="Kilo Code",
     folders=folders,
     variables=opencode.variables("KILO"),
     quirks=opencode.AGENT.quirks,
-    probe=Probe("kilo", ask, read, package="/@kilocode/"),
+    probe=Probe("kilo", ask, opencode.read, package="/@kilocode/"),
     switches=lambda folders: opencode.switches(Folders.at(folders.home), program="kilo"),
     records=Database("kilo/kilo.db", (opencode.TABLES_1,)),
 )

@@ -26,6 +26,7 @@ _QUIET = {
     "OPENCODE_DISABLE_MODELS_FETCH": "1",
     "npm_config_offline": "true",
 }
+_BUILT_IN = ("<built-in>", "builtin")  # the place of such a skill in OpenCode, and in Kilo
 _PORT = "4096"  # always free, as the server runs in a private network
 
 
@@ -59,7 +60,7 @@ def ask(_: Setting) -> Start:
 
 def read(reply: Reply) -> Answer:
     skills = (Loaded(skill["name"], skill["location"]) for skill in json_list(reply.stdout))
-    return Answer(tuple(skill for skill in skills if skill.path != "<built-in>"))
+    return Answer(tuple(skill for skill in skills if skill.path not in _BUILT_IN))
 
 
 def ask_version_2(_: Setting) -> Start:

@@ -1,19 +1,28 @@
 """Starts each agent in a scratch home against a stand-in model, and stores the list that it sends."""
 
+import json
 import os
 import re
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
 from skilld.agents import registry
 from skilld.agents.context import ANY_MODEL, Recipe, SkillList, merged
 from skilld.agents.probes import Start
 from skilld.base.files import write_file
 from skilld.base.parallel import in_parallel
-from skilld.base.private_network import loopback_network
+from skilld.base.private_network import Network, loopback_network
 from skilld.base.text import estimate_tokens
 from skilld.checks.context.comparison import ListComparer
 from skilld.checks.context.results import (
@@ -25,7 +34,6 @@ from skilld.checks.context.results import (
     on_demand_for,
     premise,
 )
-from skilld.checks.context.stand_in import ModelRequest, stand_in_model
 from skilld.checks.discovery.expectation import AgentSwitches, Expected, expected_skills, with_plugin_skills
 from skilld.checks.discovery.probe import (
     NotStartedError,
@@ -51,6 +59,51 @@ from skilld.suggest.indexing import with_index
 
 PROMPT = "Which skills do you have?"
 _SLOWER_THAN_A_PROBE = 3  # OpenClaw takes over half a minute to send its first request
+
+
+class ModelRequest(NamedTuple):
+    """What an agent sent to its model."""
+
+    path: str
+    body: dict[str, Any]
+
+
+class StandInModel(NamedTuple):
+    url: str
+    requests: list[ModelRequest]  # grows while the agent runs
+
+
+def _refuse(_: ModelRequest | None) -> Response:
+    """Answer with an error that agents do not retry. Without an answer, an agent runs no tool either."""
+    error = {"type": "invalid_request_error", "message": "This model only records requests."}
+    return JSONResponse({"type": "error", "error": error}, status_code=400)
+
+
+@contextmanager
+def stand_in_model(
+    network: Network, answer: Callable[[ModelRequest], Response] = _refuse
+) -> Iterator[StandInModel]:
+    """Serve on the network's socket until the end of the `with` block."""
+    requests: list[ModelRequest] = []
+
+    async def record(request: Request) -> Response:
+        with suppress(ValueError, RecursionError, ClientDisconnect):
+            if isinstance(body := json.loads(await request.body()), dict):
+                requests.append(ModelRequest(request.url.path, body))
+                return answer(requests[-1])
+        return _refuse(None)
+
+    application = Starlette(routes=[Route("/{path:path}", record, methods=["POST"])])
+    config = uvicorn.Config(application, log_config=None, log_level="critical", lifespan="off", ws="none")
+    server = uvicorn.Server(config)
+    host, port = network.listener.getsockname()
+    thread = threading.Thread(target=server.run, args=([network.listener.dup()],), daemon=True)
+    thread.start()
+    try:
+        yield StandInModel(f"http://{host}:{port}", requests)
+    finally:
+        server.should_exit = server.force_exit = True
+        thread.join()
 
 
 class Capture(NamedTuple):
