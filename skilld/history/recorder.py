@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -130,9 +130,8 @@ class Recorder:
         A new base does not count, as thinning would remove it before its skill is installed.
         """
         sources, covers = self._library.recorded_sources, self._options.covers
-        latest, without_source = pair_with_latest(
-            self._history, self._library, sources, self._options.renamed
-        )
+        renamed = dict(self._moved_back()) if self._options.is_undo else self._options.renamed
+        latest, without_source = pair_with_latest(self._history, self._library, sources, renamed)
         self._known_roots = {version.root for version in (*latest.values(), *without_source)}
         committed = time.monotonic()
         for source in sources:
@@ -154,6 +153,16 @@ class Recorder:
             self._history.keep_base(lock_file_digest(contents), contents)
         self._history.commit()
         return has_changed
+
+    def _moved_back(self) -> Iterator[tuple[str, str]]:
+        """Yield the last path of each skill that an undo has taken away, with the one that it is back at."""
+        covers, present = self._options.covers, self._library.readings
+        for last in self._history.latest():
+            if covers(last.path) and not last.gone and last.path not in present:
+                paths = (each.path for each in reversed(self._history.versions_of(last.skill)))
+                earlier = next((path for path in paths if path != last.path), None)
+                if earlier and earlier in present and covers(earlier):
+                    yield last.path, earlier
 
     def _keep_if_base(self, contents: Contents) -> None:
         """Keep these contents for later merges if a skill was installed with them."""
