@@ -355,7 +355,7 @@ def _held_for_needs(name: str) -> Operation:
 def _conflict_part(request: Update | Install, context: RequestContext, update: SkillUpdate) -> Operation:
     folder, gains = update.version.folder, update.gains()
     again = Update(exactly(folder)) if isinstance(request, Update) else Install()
-    is_of_lines = None not in update.conflicts.values()
+    is_of_lines = update.conflicts_only_in_lines
     why = Remedy(
         f"{update.conflict_text()} It stays as it is.",
         "Keep your lines" if is_of_lines else "Keep yours",

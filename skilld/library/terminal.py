@@ -164,7 +164,7 @@ class Terminal(Onlooker):
             return update
         with stdout_unless_json(self._arguments):
             _print_conflicts(update)
-        can_edit = None not in update.conflicts.values()
+        can_edit = update.conflicts_only_in_lines
         choices = ["theirs", "mine", *(["editor"] if can_edit else []), "skip"]
         question = f"Take [t]heirs, keep [m]ine, {'open an [e]ditor, ' if can_edit else ''}or skip it?"
         while (choice := _one_of(question, choices)) == "editor":

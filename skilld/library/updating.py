@@ -113,16 +113,18 @@ class SkillUpdate(NamedTuple):
                 mine = read_file(f"{self.merge.mine}/{name}")
                 yield from diffs.unified(mine, text, f"{old}/{name}", f"{new}/{name}", fold_space=True)
 
+    @property
+    def conflicts_only_in_lines(self) -> bool:
+        return None not in self.conflicts.values()
+
     def conflict_text(self) -> str:
         names = some_of(sorted(self.conflicts))
         if self.merge.base is None:
             return (
                 f"The new version differs from yours in {names}, and what was installed is no longer known."
             )
-        if in_lines := sorted(name for name, text in self.conflicts.items() if text is not None):
-            sentences = [f"Your edits conflict with the new version in {some_of(in_lines)}."]
-        else:
-            sentences = []
+        in_lines = sorted(name for name, text in self.conflicts.items() if text is not None)
+        sentences = [f"Your edits conflict with the new version in {some_of(in_lines)}."] if in_lines else []
         whole = sorted(self.conflicts.keys() - in_lines)
         sentences += map(self.merge.whole_conflict, whole[:_MOST_EXPLAINED])
         if others := whole[_MOST_EXPLAINED:]:

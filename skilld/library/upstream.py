@@ -88,8 +88,10 @@ def remember_offers(fetcher: Fetcher, origin: Origin) -> None:
     """Store which skills a source has, so that `outdated` can tell when it gains one."""
     if origin.kind in ("git", "folder", "archive", SITE):
         with suppress(SkilldError):
-            head = origin.kind == "git" and fetcher.remote(origin.source).commit_of(origin.ref)
-            seen = [head] if head else [] if origin.kind == "git" else fetcher.skill_paths(origin)
+            if origin.kind == "git":
+                seen = [head] if (head := fetcher.remote(origin.source).commit_of(origin.ref)) else []
+            else:
+                seen = fetcher.skill_paths(origin)
             key = upstream_key(fetcher.addresses.identified(origin))
             remember(fetcher.context, UpstreamReport(seen={key: seen}))
 

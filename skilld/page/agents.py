@@ -74,18 +74,20 @@ def _advice(measurement: Measurement | None, path: str) -> list[str]:
 
 
 def _source_cells(survey: Survey, store: Store, sources: list[Source]) -> dict[str, list[CellJson]]:
-    measurements = last_measurements(survey, store)
-    return {
-        path: [
-            {**_cell(agent, cell), **_shown(measurements.get(agent), path)} for agent, cell in cells.items()
-        ]
-        for path, cells in matrix(survey, store, sources).items()
-    }
+    measurements, cells = last_measurements(survey, store), matrix(survey, store, sources)
 
+    def described(source: Source, agent: str, cell: Cell) -> CellJson:
+        return {
+            "agent": title(agent),
+            "agent_name": agent,
+            "is_disabled": agent in survey.placements.of(source).disabled_for,
+            "state": cell.state,
+            "reason": cell.reason,
+            "path": tilde(cell.path) if cell.path else None,
+            **_shown(measurements.get(agent), source.path),
+        }
 
-def _cell(agent: str, cell: Cell) -> CellJson:
-    path = tilde(cell.path) if cell.path else None
-    return {"agent": title(agent), "state": cell.state, "reason": cell.reason, "path": path}
+    return {each.path: [described(each, *item) for item in cells[each.path].items()] for each in sources}
 
 
 def _shown(measurement: Measurement | None, path: str) -> CellJson:

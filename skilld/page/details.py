@@ -160,10 +160,14 @@ def versions(store: Store, fields: Fields) -> dict[str, object]:
     """Return the versions of the skill that is, or last was, at the place with this id, newest first."""
     survey, skill_id = survey_to_show(store), fields.text("id")
     with open_history(store, survey) as history:
-        there = [version for version in history.latest() if id_of(version.path) == skill_id]
+        latest = {version.skill: version for version in history.latest()}
+        there = [version for version in latest.values() if id_of(version.path) == skill_id]
+        is_left = not there and not any(id_of(source.path) == skill_id for source in survey.sources.all)
+        earlier = [each for each in history.versions() if id_of(each.path) == skill_id] if is_left else []
     last = max(there, key=lambda version: (not version.gone, version.id), default=None)
     reports = read_history(store, survey, [_label(last)], most=None).versions if last else []
     return {
+        "moved_to": id_of(latest[max(earlier).skill].path) if earlier else None,
         "is_on": survey.inputs.config.history.enabled,
         "versions": [_as_json(each) for each in reports if last and each.version.skill == last.skill],
     }

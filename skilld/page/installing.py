@@ -140,7 +140,7 @@ def _conflict(update: SkillUpdate) -> dict[str, object]:
             for name, text in update.conflicts.items()
         },
         "text": printable(update.conflict_text()),
-        "is_of_lines": None not in update.conflicts.values(),
+        "is_of_lines": update.conflicts_only_in_lines,
         "diff": list(map(visible, _mine_to_theirs(update))),
         "stamp": _stamp(update),
     }

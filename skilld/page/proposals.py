@@ -16,6 +16,7 @@ from skilld.base.requests import (
     Edit,
     Fit,
     Install,
+    RenameSkill,
     Request,
     SwitchSuggestions,
     Sync,
@@ -177,6 +178,8 @@ def _commit(request: Request, context: RequestContext, operation: Operation) -> 
     if skipped := [name for name, _ in operation.skipped]:
         warnings.insert(0, f"Left as it was: {some_of(skipped)}.")
     source = effective_source(done.outcome.survey, names[0]) if len(names) == 1 else None
+    if isinstance(request, RenameSkill):  # it may be disabled, or another skill may have its new name
+        source = operation.renamed[0][1]
     return Result(summary, warnings, id_of(source.path) if source else None)
 
 

@@ -15,6 +15,7 @@ from skilld.links.survey import Library, Survey
 from skilld.links.surveying import take_survey
 from skilld.operations.selecting import no_source_error
 from skilld.skills import Entry, Found, Source, State
+from skilld.skills.lock_file import Origin
 from skilld.skills.sources import resolve
 from skilld.suggest import indexing
 from skilld.web.server import Fields
@@ -85,15 +86,20 @@ def _source_card(survey: Survey, entry: Entry, sets: dict[str, list[str]]) -> di
         },
         "warnings": source.warnings,
         "origin": tilde(installed.origin.short) if installed else None,
+        "offered_as": _offered_as(installed.origin, source.name) if installed else None,
         "sets": sets.get(source.name.casefold(), []),
         "off": placement.off,
         "on_demand": placement.where is Where.ON_DEMAND,
         "slimmed": placement.reason.place if isinstance(placement.reason, Slimmed) else None,
         "agents": placement.agents_text,
-        "disabled_for": placement.disabled_for,
         "shadowed_by": id_of(entry.shadowed_by.path) if entry.shadowed_by else None,
         "successor": id_of(successor.path) if successor else None,
     }
+
+
+def _offered_as(origin: Origin, name: str) -> str:
+    """Return an installed skill's name in its source. For a renamed one, only its folder there is known."""
+    return os.path.basename(origin.path) if origin.installed_as else name
 
 
 def _successor(survey: Survey, entry: Entry) -> Source | None:

@@ -31,7 +31,7 @@ from skilld.operations.syncing import record_skills, sync
 from skilld.page.agents import plain_lines
 from skilld.page.choices import Prepared, Result, surprises
 from skilld.slim.fit import fit
-from skilld.suggest.hooks import awaits_approval, hook_of
+from skilld.suggest.hooks import steps_left
 from skilld.workspace.connect import connect, connect_summary
 from skilld.workspace.connections import require_team_checkout
 from skilld.workspace.disconnect import disconnect, disconnect_summary
@@ -39,7 +39,7 @@ from skilld.workspace.runs import problems_in
 
 _FORCED = (
     "This replaces or removes links that skilld did not make, "
-    "and it goes on without a root, a config or a policy that is missing."
+    "and it goes on even if a folder of skills, the config or the policy is missing."
 )
 
 
@@ -89,26 +89,19 @@ def prepare_service(store: Store) -> Prepared:
 
 def prepare_suggestions(store: Store, context: LibraryContext, request: SwitchSuggestions) -> Prepared:
     operation = switch_suggestions(context, request)
-
-    def carry_out() -> Result:
-        done = commit(store, operation)
-        warnings = surprises(done.outcome, done.problems_before, ())
-        inputs = done.outcome.survey.inputs
-        for agent in inputs.machine.suggesting if request.state == "on" else ():
-            if (approval := hook_of(agent).approval) and awaits_approval(inputs, agent):
-                warnings.append(f"One step is left. {approval.how}")
-        return Result(f"Suggestions are {request.state}.", warnings)
-
-    return Prepared(operation, carry_out if operation.changes_something else None, operation.warnings)
+    return _prepared(store, operation, f"Suggestions are {request.state}.", request.state == "on")
 
 
 def prepare_fit(store: Store, request: Fit) -> Prepared:
     operation = fit(store, take_survey(load_inputs(store), store), request)
+    return _prepared(store, operation, f"Put {plural(len(operation.names), 'skill')} on demand.")
 
+
+def _prepared(store: Store, operation: Operation, summary: str, adds_hooks: bool = False) -> Prepared:
     def carry_out() -> Result:
         done = commit(store, operation)
-        summary = f"Put {plural(len(operation.names), 'skill')} on demand."
-        return Result(summary, surprises(done.outcome, done.problems_before, ()))
+        steps = steps_left(done.outcome.survey.inputs) if adds_hooks else ()
+        return Result(summary, [*surprises(done.outcome, done.problems_before, ()), *steps])
 
     return Prepared(operation, carry_out if operation.changes_something else None, operation.warnings)
 

@@ -41,7 +41,9 @@ class Loss(NamedTuple):
         if self.emptied:
             return f"{self.name} is lost: {tilde(self.path)} was emptied, or has lost its SKILL.md."
         how = (
-            " with all or many of its root's skills" if self.one_of_many else ", and skilld did not remove it"
+            " with many or all of the skills beside it"
+            if self.one_of_many
+            else ", and skilld did not remove it"
         )
         return f"{self.name} is lost: {tilde(self.path)} has vanished{how}."
 

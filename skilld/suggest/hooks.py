@@ -89,6 +89,13 @@ def _place_of(addition: Addition, settings: object) -> tuple[str | int, ...] | N
     return None
 
 
+def steps_left(inputs: Inputs) -> Iterator[str]:
+    """Say what the user must still do, for each agent whose hook is on and not yet approved."""
+    for agent in inputs.machine.suggesting:
+        if (approval := hook_of(agent).approval) and awaits_approval(inputs, agent):
+            yield f"One step is left. {approval.how}"
+
+
 def awaits_approval(inputs: Inputs, agent: str) -> bool:
     """Tell whether the agent skips the hook that its settings have, until the user approves it."""
     approval, (path, [hook, *_]) = (

@@ -35,6 +35,7 @@ def test_a_skill_is_disabled_and_enabled_for_one_agent(visit, synced):
     expect(page.get_by_role("heading", level=1)).to_have_text("review")
     press(page, "Enable review for Claude Code")
     expect(toast(page)).to_contain_text("Enabled review for Claude Code.")
+    expect(page.get_by_role("button", name="Disable review for Claude Code")).to_be_focused()
     assert "review" in synced.links(synced.claude)
 
 

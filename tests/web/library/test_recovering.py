@@ -49,7 +49,15 @@ def test_a_deleted_skill_is_restored_from_search_and_from_activity(visit, home):
     press(page, "Restore: slides")
     agree(page, "Restore slides", "Restore", "Restored slides.")
     expect(page.get_by_role("region", name="Deleted skills")).to_have_count(0)
+    expect(page.get_by_role("heading", level=1)).to_be_focused()
     assert sorted(home.links(home.claude)) == ["slides", "stays", "taxes"]
+
+    go_to(page, "Skills")
+    page.get_by_label("Search your skills").fill("taxes")
+    page.get_by_role("link", name="taxes").click()
+    press(page, "Delete: taxes")
+    agree(page, "~/lib/taxes", "Delete", "Deleted taxes.")
+    expect(page.get_by_label("Search your skills")).to_have_value("taxes")
 
 
 def test_an_error_stands_at_its_own_field_and_in_view(visit, synced):

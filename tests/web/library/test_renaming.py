@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import assert_usable, press
 from tests.support.home import skill_text
-from tests.support.library_page import agree
+from tests.support.library_page import agree, open_tab, undo
 
 
 def test_a_disabled_skill_that_is_renamed_on_the_page_stays_off_and_in_its_sets(visit, synced):
@@ -35,3 +35,18 @@ def test_a_skill_is_renamed_with_its_button(visit, synced):
     press(page.get_by_role("dialog", name="Rename it to inspect?"), "Rename")
     expect(page.get_by_role("heading", level=1)).to_have_text("inspect")
     assert synced.links(synced.claude)["inspect"] == "team/inspect"
+
+
+def test_the_page_follows_a_disabled_skill_through_a_rename_and_its_undo(visit, synced):
+    synced.run("disable", "review")
+    page = visit("skill/~/team/review")
+    press(page, "Rename: review")
+    page.get_by_label("New name").fill("inspect")
+    press(page, "Continue")
+    press(page.get_by_role("dialog", name="Rename it to inspect?"), "Rename")
+    expect(page.get_by_role("heading", level=1)).to_have_text("inspect")
+    undo(page, "rename review inspect")
+    page.get_by_role("link", name="~/team/review").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("review")
+    open_tab(page, "History")
+    expect(page.get_by_role("list", name="Versions")).to_contain_text("by rename review inspect")

@@ -1,6 +1,7 @@
 """The cards: search, filters, actions on one skill or on many, and Undo."""
 
 import json
+import re
 
 from playwright.sync_api import expect
 
@@ -203,8 +204,27 @@ def test_a_selection_is_disabled_put_in_a_set_adopted_and_deleted(visit, synced)
     expect(bar).to_contain_text("5 selected, of which the filter hides 3")
     page.get_by_label("Select all 2").uncheck()
     press(bar, "Delete (1)")
+    expect(page.get_by_role("dialog").get_by_role("listitem")).to_have_text(
+        ["kit-1 ~/.local/share/skilld/skills/kit-1"]
+    )
+    press(page, "Continue")
     agree(page, "team/kit-1 takes over", "Delete", "Deleted kit-1.")
     assert [each.name for each in synced.managed.iterdir()] == ["kit-0"]
+
+
+def test_a_selected_skill_that_the_filter_hides_is_named_before_it_is_disabled(visit, synced):
+    page = visit("skills")
+    page.get_by_label("Select deploy at ~/team").check()
+    page.get_by_label("Search your skills").fill("review")
+    expect(card_names(page)).to_have_text(["review"])
+    page.get_by_label("Select review").check()
+    press(page, "Disable")
+    expect(page.get_by_role("dialog").get_by_role("listitem")).to_have_text([re.compile("^deploy ")])
+    assert_usable(page)
+    press(page, "Cancel")
+    assert {"deploy", "review"} <= synced.links(synced.claude).keys()
+    press(page, "Disable")
+    agree(page, "The filter hides 1 selected skill", "Continue", "Disabled deploy and review.")
 
 
 def test_the_keyboard_keeps_its_place(visit, synced):

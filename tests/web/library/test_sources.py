@@ -178,6 +178,8 @@ def test_a_skill_is_read_before_it_is_installed_under_another_name(visit, home, 
     press(page.get_by_role("dialog", name="Install sprouts?"), "Install anyway")
     expect(toast(page)).to_contain_text("Installed sprouts.")
     assert installed(home) == ["sprouts"]
+    expect(card(page, "grows").locator(".badge")).to_have_text("installed as sprouts")
+    expect(page.get_by_role("button", name="Install: grows")).to_have_count(0)
 
 
 def test_back_keeps_the_results_the_filter_and_the_selection(visit, home, repository):

@@ -36,9 +36,11 @@ export function clearStaleComplaint(library) {
   clearToast();
 }
 
+export const focusTitleInPlace = () => document.querySelector("h1")?.focus({ preventScroll: true });
+
 export function focusTitle() {
   scrollTo(0, 0);
-  document.querySelector("h1")?.focus({ preventScroll: true });
+  focusTitleInPlace();
 }
 
 async function send(path, body, waitingText = "Working…") {
@@ -111,5 +113,5 @@ export async function perform(request, { onError, preferredCopy } = {}) {
 
 // The button that was pressed may be gone, such as with the card of a deleted skill.
 function keepFocusOnThePage() {
-  if (document.activeElement === document.body) document.querySelector("h1")?.focus({ preventScroll: true });
+  if (document.activeElement === document.body) focusTitleInPlace();
 }

@@ -63,17 +63,21 @@ export function go(address, kept = new Map()) {
   enter(kept);
 }
 
-// Returns the properties of a link to a view as it was last left.
+const lastMemoryOf = (view) =>
+  [...memories.values()].findLast((each) => placeOf(each.get("address")) === `#${view}`) ?? new Map([["address", `#${view}`]]);
+
+// Goes to a view as it was last left.
+export const goBackTo = (view) => go(lastMemoryOf(view).get("address"), new Map(lastMemoryOf(view)));
+
+// Returns the properties of a link that does so.
 export function linkBackTo(view) {
-  const last = [...memories.values()].findLast((each) => placeOf(each.get("address")) === `#${view}`);
-  const href = last?.get("address") ?? `#${view}`;
   function onClick(event) {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
     clearToast();
-    go(href, new Map(last));
+    goBackTo(view);
   }
-  return { href, onClick };
+  return { href: lastMemoryOf(view).get("address"), onClick };
 }
 
 // Changes a part of the query, such as a filter, and adds no step to the browser's history.

@@ -53,16 +53,16 @@ function Reader({ offer, close }) {
   <//>`;
 }
 
-// `namesakes` are the library's skills of the offer's name.
-function Offer({ offer, selection, namesakes = [], onRead }) {
-  const { name, description, where, origin, fault, withheld } = offer;
-  const installed = origin && namesakes.find((skill) => skill.origin === origin);
+// `installed` is the library's skill that came from this offer, under whatever name.
+function Offer({ offer, selection, installed, isNameTaken, onRead }) {
+  const { name, description, where, fault, withheld } = offer;
+  const badge = installed ? (installed.name === name ? "installed" : `installed as ${installed.name}`) : isNameTaken && "you have this name";
   const button = (text, onClick, kind) => html`<${Button} small kind=${kind} aria-label="${text}: ${name}" onClick=${onClick}>${text}<//>`;
   return html`<li class=${classes("card skill-card", selection.has(offer) && "selected")}>
     <div class="skill-card-top">
       ${!fault && html`<${Checkbox} hideLabel label="Select ${name}" checked=${selection.has(offer)} onChange=${(on) => selection.set(offer, on)} />`}
       <h2>${name}</h2>
-      ${namesakes.length > 0 && html`<${Badge} tone=${installed ? "good" : "info"}>${installed ? "installed" : "you have this name"}<//>`}
+      ${badge && html`<${Badge} tone=${installed ? "good" : "info"}>${badge}<//>`}
     </div>
     <p class="description" title=${description}>${description}</p>
     ${(fault || withheld) && html`<p class="small-text warn">${fault ?? `Its source does not offer it by default: ${withheld}.`}</p>`}
@@ -72,7 +72,7 @@ function Offer({ offer, selection, namesakes = [], onRead }) {
         ${installed && html`<a class="button small plain" aria-label="Open: ${name}" href=${skillAddress(installed.id)}>Open</a>`}
         ${!fault && !installed && html`
           ${button("Read", onRead, "plain")}
-          ${namesakes.length > 0 && button("Install as…", () => installAs(offer))}
+          ${isNameTaken && button("Install as…", () => installAs(offer))}
           ${button("Install", () => install([offer]))}`}
       </div>
     </div>
@@ -84,7 +84,8 @@ export function Offers({ results, problems = [], isRanked, list = "offers" }) {
   const { skills } = useLibrary();
   const [filter, setFilter] = useKept(`${list} filter`, "");
   const [reading, setReading] = useState(null);
-  const byName = useMemo(() => Map.groupBy(skills, (skill) => skill.name.toLowerCase()), [skills]);
+  const names = useMemo(() => new Set(skills.map((skill) => skill.name.toLowerCase())), [skills]);
+  const byOffer = useMemo(() => new Map(skills.map((skill) => [`${skill.origin} ${skill.offered_as}`, skill])), [skills]);
   const matching = useMemo(() => narrowed(isRanked ? results : sortedByName(results), filter), [results, filter]);
   const sound = (offers) => offers.filter((offer) => !offer.fault);
   const selection = useSelection(sound(results), sound(matching), (offer) => `${offer.where} ${offer.name}`, `${list} selection`);
@@ -101,7 +102,8 @@ export function Offers({ results, problems = [], isRanked, list = "offers" }) {
       ? html`
         <ul class="cards" aria-label="Offers">
           ${shown.map((offer) => html`<${Offer} key="${offer.where} ${offer.name}" offer=${offer} selection=${selection}
-            namesakes=${byName.get(offer.name.toLowerCase())} onRead=${() => setReading(offer)} />`)}
+            installed=${byOffer.get(`${offer.origin} ${offer.name}`)} isNameTaken=${names.has(offer.name.toLowerCase())}
+            onRead=${() => setReading(offer)} />`)}
         </ul>
         ${more}`
       : html`<${Empty} title="No skill was found" />`}

@@ -3,7 +3,6 @@
 import { Button } from "../../shared/controls.js";
 import { ask, Dialog } from "../../shared/dialog.js";
 import { html, useState } from "../../shared/preact.js";
-import { useLibrary } from "../library.js";
 import { byName, byPlace, perform } from "../perform.js";
 import { plural, someOf } from "../wording.js";
 import { askForName } from "./naming.js";
@@ -131,10 +130,8 @@ export function ActionButtons({ skill, library, names, small, onDone }) {
 
 // Switches a skill off or on for the agent of one cell.
 export function AgentSwitch({ skill, cell, ...rest }) {
-  const agent = useLibrary().agents.find(({ title }) => title === cell.agent);
-  const isOff = skill.disabled_for?.includes(agent?.name);
-  if (!agent || skill.state !== "effective" || (!isOff && ["plugin", "filtered"].includes(cell.state))) return null;
-  const [action, text] = isOff ? ["enable", "Enable"] : ["disable", "Disable"];
-  return html`<${Button} small aria-label="${text} ${skill.name} for ${agent.title}" ...${rest}
-    onClick=${() => perform({ action, names: byName(skill.name), agents: [agent.name] })}>${text}<//>`;
+  if (skill.state !== "effective" || (!cell.is_disabled && ["plugin", "filtered"].includes(cell.state))) return null;
+  const [action, text] = cell.is_disabled ? ["enable", "Enable"] : ["disable", "Disable"];
+  return html`<${Button} small aria-label="${text} ${skill.name} for ${cell.agent}" ...${rest}
+    onClick=${() => perform({ action, names: byName(skill.name), agents: [cell.agent_name] })}>${text}<//>`;
 }

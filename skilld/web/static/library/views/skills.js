@@ -1,6 +1,7 @@
 // A card for each skill, with search, filters and actions on many at once.
 
 import { Badge, Button, Checkbox, classes, Empty, Field, Select } from "../../shared/controls.js";
+import { confirm } from "../../shared/dialog.js";
 import { html, useMemo } from "../../shared/preact.js";
 import { useLibrary } from "../library.js";
 import { DeletedSkills } from "../parts/deleted.js";
@@ -46,11 +47,24 @@ function Filters({ library, query }) {
   </div>`;
 }
 
+// Some actions need no yes, and the others show only the start of a long plan. So this names all that are out of sight.
+async function agreesToHidden(text, skills, listed) {
+  const inList = new Set(listed);
+  const hidden = skills.filter((skill) => !inList.has(skill));
+  return !hidden.length || confirm({
+    title: `The filter hides ${plural(hidden.length, "selected skill")}`,
+    body: html`<p>“${text}” also acts on:</p>
+      <ul class="plan-details">${hidden.map(({ name, place }) => html`<li><b>${name}</b> <span class="mono quiet">${place}</span></li>`)}</ul>`,
+    yes: "Continue",
+  });
+}
+
 function BulkButtons({ selection, library }) {
   return Object.entries(ACTIONS).map(([name, { text, fits, run, isForOne }]) => {
     const skills = selection.selected.filter(fits);
     const count = skills.length < selection.selected.length && ` (${number(skills.length)})`;
-    return !isForOne && skills.length > 0 && html`<${Button} key=${name} small onClick=${() => run(skills, library)}>${text}${count}<//>`;
+    const onClick = async () => (await agreesToHidden(text, skills, selection.listed)) && run(skills, library);
+    return !isForOne && skills.length > 0 && html`<${Button} key=${name} small onClick=${onClick}>${text}${count}<//>`;
   });
 }
 

@@ -6,6 +6,7 @@ import { useLibrary, useRead } from "../../library.js";
 import { Diff } from "../../parts/diff.js";
 import { Answer, Fold, Time, useFirst } from "../../parts/layout.js";
 import { byName, perform } from "../../perform.js";
+import { skillAddress } from "../../router.js";
 import { plural, sentence, someOf } from "../../wording.js";
 
 function summaryOf(version) {
@@ -59,11 +60,13 @@ export function History({ skill, query }) {
   function whyEmpty(isOn) {
     if (!isOn) return "The history is switched off in the config.";
     if (skill.state === "found") return "Only the skills in your library are recorded. Adopt this one to keep its history.";
-    return "The daemon records each change to a skill, and so does skilld sync, unless its root has history = false.";
+    return "The daemon records each change to a skill, and so does skilld sync, unless the config has history = false for its folder.";
   }
   return html`<${Answer} of=${useRead("versions", { id: skill.id })}>
-    ${({ versions, is_on: isOn }) => versions.length
-      ? html`<${Versions} versions=${versions} opened=${query.version} />`
-      : html`<${Empty} title="No version is recorded">${whyEmpty(isOn)}<//>`}
+    ${({ versions, is_on: isOn, moved_to: movedTo }) => {
+      if (versions.length) return html`<${Versions} versions=${versions} opened=${query.version} />`;
+      if (movedTo) return html`<${Empty} title="It was moved or renamed">It went to <a href=${skillAddress(movedTo)}>${movedTo}</a>.<//>`;
+      return html`<${Empty} title="No version is recorded">${whyEmpty(isOn)}<//>`;
+    }}
   <//>`;
 }

@@ -11,7 +11,7 @@ import { Markdown } from "../../parts/markdown.js";
 import { dismiss, Need, Problem } from "../../parts/problems.js";
 import { ActionButtons, ACTIONS } from "../../parts/skill-actions.js";
 import { StateBadge, stateSentence } from "../../parts/skill-state.js";
-import { addressOf, go, linkBackTo, skillAddress } from "../../router.js";
+import { addressOf, go, goBackTo, linkBackTo, skillAddress } from "../../router.js";
 import { number } from "../../wording.js";
 import { About } from "./about.js";
 import { AgentTab } from "./agents.js";
@@ -70,8 +70,9 @@ function Findings({ skill, library, notes = [] }) {
 }
 
 function afterAction(name, result) {
-  if (name === "delete") go("#skills");
-  else if (["adopt", "resolve", "rename"].includes(name)) go(result.skill ? skillAddress(result.skill) : "#skills");
+  if (!["delete", "adopt", "resolve", "rename"].includes(name)) return;
+  if (result.skill && name !== "delete") go(skillAddress(result.skill));
+  else goBackTo("skills");
 }
 
 function PresentSkill({ skill, library, query }) {
