@@ -36,7 +36,8 @@ def span(seconds: float) -> str:
 
 def ago(moment: float) -> str:
     """Say how long ago a Unix time was, such as `3 h ago`."""
-    return f"{span(time.time() - moment)} ago"
+    seconds = time.time() - moment
+    return f"{span(seconds)} ago" if seconds >= 10 else "just now"
 
 
 def iso(moment: float) -> str:

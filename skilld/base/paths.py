@@ -9,6 +9,7 @@ its folder lists it, because macOS finds `Skills` under `skills` too. `os.path.r
 
 import functools
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
@@ -83,6 +84,12 @@ def locate(config: str | None = None) -> Places:
 
 def home() -> str:
     return os.path.abspath(os.path.expanduser("~"))
+
+
+def own_python() -> str:
+    """Return one path for this Python, whether it was started as `python` or as `python3`."""
+    usual = f"{os.path.dirname(sys.executable)}/python3"
+    return usual if real_path(usual) == real_path(sys.executable) else sys.executable
 
 
 def tilde(path: str) -> str:

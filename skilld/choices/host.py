@@ -8,7 +8,7 @@ from skilld.links.store import Store
 from skilld.operations.committing import Committed, choice, choose
 from skilld.skills import is_plain
 from skilld.terminal import output
-from skilld.terminal.arguments import Subcommand, add_json, open_store
+from skilld.terminal.arguments import Subcommand, add_json, add_verbose, open_store
 from skilld.terminal.passes import exit_code, outcome_json, print_effects
 
 
@@ -23,6 +23,7 @@ def rename_host(store: Store, name: str) -> Committed:
 
 def _configure_host(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", nargs="?", help="the new name")
+    add_verbose(parser)
     add_json(parser)
 
 
@@ -40,7 +41,7 @@ def _run_host(arguments: argparse.Namespace) -> int:
         output.json({"host": arguments.name, "changed": change.changed, **outcome_json(change.outcome)})
     else:
         output.line(f"This machine is called {arguments.name}.")
-        print_effects(change.outcome, change.problems_before, [])
+        print_effects(change.outcome, change.problems_before, [], arguments.verbose)
     return exit_code(change.outcome)
 
 

@@ -29,6 +29,7 @@ from skilld.terminal.arguments import (
     Subcommand,
     add_json,
     add_selectors,
+    add_verbose,
     complete_from_survey,
     open_store,
     request_of,
@@ -205,6 +206,8 @@ def _configure_set(parser: argparse.ArgumentParser) -> None:
     use.add_argument("--none", action="store_true", help="no set")
     use.add_argument("--project", action="store_true", help="link them into this project, hidden from git")
     use.add_argument("-C", dest="folder", metavar="DIR", help="with --project: the project in this folder")
+    for action in (add, remove, use):
+        add_verbose(action)
     for action in (add, remove, listing, use):
         add_json(action)
 
@@ -285,7 +288,7 @@ def _report(arguments: argparse.Namespace, change: Committed, *lines: str) -> in
         content = {"changed": change.changed, "sets": summaries, "agents": [each._asdict() for each in loads]}
         output.json({**content, **outcome_json(change.outcome)})
         return exit_code(change.outcome)
-    print_effects(change.outcome, change.problems_before, [])
+    print_effects(change.outcome, change.problems_before, [], arguments.verbose)
     for line in lines:
         output.line(line)
     if arguments.action == "use":

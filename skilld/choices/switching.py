@@ -34,6 +34,7 @@ from skilld.terminal.arguments import (
     Subcommand,
     add_json,
     add_selectors,
+    add_verbose,
     complete_with,
     open_store,
     request_of,
@@ -242,6 +243,7 @@ def _configure(kind: type[Enable] | type[Disable], parser: argparse.ArgumentPars
         narrowing.add_argument(
             "--on-demand", action="store_true", help="keep it out of the agents' lists, and findable"
         )
+    add_verbose(parser)
     add_json(parser)
 
 
@@ -274,7 +276,7 @@ def run_switch(kind: type[Enable] | type[Disable], arguments: argparse.Namespace
         output.line(f"{plural(len(names), 'skill')} {state}: {some_of(names, 12)}.")
     for line in (_still_kept if isinstance(request, Enable) else kept_lines)(survey, names, agents):
         output.line(line)
-    print_effects(change.outcome, change.problems_before, names)
+    print_effects(change.outcome, change.problems_before, names, arguments.verbose)
     if change.changed and isinstance(request, Disable) and len(switched.skills) == 1:
         name, root = switched.skills[0]
         is_by_path = len(request.names) == 1 and request.names[0].startswith(PATH)

@@ -9,7 +9,6 @@ import sys
 from contextlib import suppress
 
 from skilld.base import debugging
-from skilld.base.addresses import without_credentials
 from skilld.base.paths import locate, tilde
 from skilld.base.problems import SkilldError, UnknownSkillError, reason, system_error
 from skilld.base.requests import Request
@@ -47,15 +46,13 @@ def _exit_on(number: int, _: object) -> None:
     sys.exit(128 + number)
 
 
-def _log_step(text: str) -> None:
-    from skilld.checks.leaks.masking import mask  # its rules are slow to compile
-
-    output.line("debug: ", mask(without_credentials(text)), stream=sys.stderr)
-
-
 def _run(command: Subcommand, arguments: argparse.Namespace) -> int:
     """Run the command. If it has made a pass and no daemon runs, update the index before the next prompt."""
     store = open_store(arguments)
+    if arguments.debug:
+        from skilld.reports.bug_report import step_logger  # the leak rules are slow to import
+
+        debugging.listener = step_logger(store)
     last_pass = store.last_pass_ns()
     with debugging.step("the whole command"):
         code = command.run(arguments)
@@ -74,7 +71,7 @@ def _dispatch() -> int:
 
         return complete()
     command, arguments = parse(sys.argv[1:])
-    debugging.listener = _log_step if arguments.debug else None
+    debugging.listener = None
     if arguments.config and locate(arguments.config) != locate():
         Request.config = tilde(locate(arguments.config).config)
     try:

@@ -40,7 +40,7 @@ def print_main_findings(installed: Sequence[str], sections: Sequence[Section], o
     print_unserved(unserved_folders(survey), see_all=f"See them all:  {Command('agents -v')}")
     problems = (*survey.inputs.warnings, *outcome.problems)
     if outcome.changes or problems:
-        output.heading("The first sync")
+        output.heading("What skilld will change in the agents' folders")
         see_all = f"See them all:  {Command('sync -n -v')}"
         print_changes_briefly(outcome, see_all)
         output.problems(problems, see_all=see_all)

@@ -11,9 +11,12 @@ from skilld.daemon.service import Service
 from skilld.library.proposing import LibraryRequest, RequestContext, open_context, propose
 from skilld.library.terminal import Terminal
 from skilld.links.liveness import liveness
+from skilld.links.passes import Outcome
+from skilld.links.plan import Cause
 from skilld.links.store import Store
 from skilld.links.survey import Library
 from skilld.operations.operation import Operation, combine, failed_part
+from skilld.operations.syncing import sync
 from skilld.skills.lock_file import BUNDLED
 from skilld.terminal import output
 from skilld.terminal.asking import agrees, can_ask
@@ -29,14 +32,17 @@ class _NewUser(Terminal):
         return not self._arguments.yes
 
 
-def offer_first_steps(arguments: argparse.Namespace, store: Store, library: Library) -> None:
+def offer_first_steps(arguments: argparse.Namespace, store: Store, first_sync: Outcome) -> None:
     """Show the steps, ask once, and take them. If nobody agrees, print their commands for later."""
-    offers = _offers(library)
+    offers = _offers(first_sync.survey)
     service = None if liveness(store).running else attempt(partial(Service, store))
     is_taken = (arguments.yes or can_ask()) and attempt(
         partial(_take, arguments, store, offers, isinstance(service, Service))
     )
     if is_taken is True:
+        # The user has seen these go, but an operation's own pass leaves them, and they would stay pending.
+        if any(each.cause is Cause.DANGLING for each in first_sync.changes):
+            attempt(partial(sync, store, force=False, dry_run=False))
         _start(service)
         return
     if isinstance(is_taken, SkilldError):

@@ -282,7 +282,7 @@ def _run_init(arguments: argparse.Namespace) -> int:
                 hint = "To have it checked for leaks, give it `shared = true` in the config."
                 output.line(f"{tilde(section.path)} has a git remote. {hint}")
         if is_in_use:
-            offer_first_steps(argparse.Namespace(**{**vars(arguments), "json": False}), store, outcome.survey)
+            offer_first_steps(argparse.Namespace(**{**vars(arguments), "json": False}), store, outcome)
         else:
             output.line(
                 f"skilld's links were made from another config. Switch to this one:  {Sync(force=True)}"

@@ -2,10 +2,11 @@
 
 import argparse
 
+from skilld.base.problems import undismissed
 from skilld.base.requests import Command, RunCheck
 from skilld.config.check_results import CheckStatus
+from skilld.links.passes import Outcome
 from skilld.links.store import Store
-from skilld.links.survey import Inputs
 from skilld.operations.syncing import agents_to_ask, record_skills, sync
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, add_json, open_store
@@ -41,24 +42,27 @@ def _run_sync(arguments: argparse.Namespace) -> int:
             else f"See them all:  {Command('log')}, and {Command('status -v')}"
         )
         print_outcome(outcome, dry_run, None if arguments.verbose else more)
-    discovery = [] if only_links else _discover(arguments, store, outcome.survey.inputs)
+    discovery = [] if only_links else _discover(arguments, store, outcome)
     if arguments.json:
         output.json({"dry_run": dry_run, **outcome_json(outcome), "discovery": discovery})
     return exit_code(outcome) or int(any(each["status"] == CheckStatus.FAILED for each in discovery))
 
 
-def _discover(arguments: argparse.Namespace, store: Store, inputs: Inputs) -> list[dict[str, object]]:
+def _discover(arguments: argparse.Namespace, store: Store, outcome: Outcome) -> list[dict[str, object]]:
     """Ask the agents, print what they miss, and return their results as JSON."""
+    inputs = outcome.survey.inputs
     if not (agents := agents_to_ask(inputs)):
         return []
     # These are slow to import, and a sync that asks no agent does not need them.
     from skilld.checks.discovery.asking import ask_agents, result_groups, results_json
+    from skilld.reports.causes import Causes
 
     with output.waiting("Asking the agents"):
         results = ask_agents(store, inputs, agents)
     if not arguments.json:
         more = None if arguments.verbose else f"See them all:  {RunCheck('discovery', verbose=True)}"
-        output.groups(result_groups(results, only_misses=True), more)
+        causes = Causes(undismissed(outcome.problems) if more else (), outcome.survey)
+        output.groups(result_groups(results, only_misses=True, is_said=causes.blocking), more)
     return results_json(results)
 
 

@@ -23,9 +23,11 @@ _CAUSES = {
 
 def folder_lines(changes: Sequence[Change]) -> Iterator[Line]:
     """Yield one line for all the changes of one kind to one folder."""
-    for (folder, action), count in Counter((each.folder, each.action) for each in changes).items():
+    counts = Counter((each.folder, each.action, each.cause is Cause.NEW_SOURCE) for each in changes)
+    for (folder, action, is_moved), count in counts.items():
         agents = f", for {folder.reader_titles}" if folder.readers else ""
-        yield _SIGNS[action], f" {plural(count, 'skill')} in {tilde(folder.path)}{agents}"
+        moved = ", now from another folder" if is_moved else ""
+        yield _SIGNS[action], f" {plural(count, 'skill')} in {tilde(folder.path)}{agents}{moved}"
 
 
 def change_groups(

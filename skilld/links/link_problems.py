@@ -29,7 +29,7 @@ def still_visible(entry: Entry, folder: Folder) -> Problem:
         entry.source.path,
         f"{entry.source.label} is {state}, but it lives in {tilde(folder.path)}, "
         f"where {folder.reader_titles} can still load it.",
-        "Move its folder to a root that no agent reads.",
+        "Move it to a folder of your library that no agent reads.",
     )
 
 
@@ -37,7 +37,7 @@ def reserved_name(source: Source, folder: Folder) -> Problem:
     return warning(
         "reserved-name",
         f"{folder.path}/{source.link}",
-        f"{source.label} is not linked in {tilde(folder.path)}, where the agent keeps that name for itself.",
+        f"{source.name} is not linked in {tilde(folder.path)}, where the agent keeps that name for itself.",
         f"Change `name` in {tilde(source.file)}.",
     )
 
@@ -71,7 +71,7 @@ def conflict(
 ) -> Problem:
     path = f"{folder.path}/{name}"
     verb = "do" if len(folder.readers) > 1 else "does"
-    message = f"{tilde(path)} is {found}, so {folder.reader_titles} {verb} not get {source.label}."
+    message = f"{tilde(path)} is {found}, so {folder.reader_titles} {verb} not get your skill {source.name}."
     return warning("conflict", path, message, remedy, drift=drift)
 
 
@@ -108,7 +108,7 @@ def copy_incomplete(source: Source, gaps: Mapping[str, str]) -> Problem:
     return warning(
         "copy-incomplete",
         source.path,
-        f"A copy of {source.label} lacks the content of {name}: {cause}.{more}",
+        f"A copy of {source.name} lacks the content of {name}: {cause}.{more}",
         f"Put the real file or folder at {tilde(source.path)}/{name}, or remove it.",
     )
 

@@ -1,10 +1,9 @@
 """Gives a pass what leads the agents to on-demand skills: the prompt hook's script, and the finder skill."""
 
 import shlex
-import sys
 
 from skilld.agents import registry
-from skilld.base.paths import real_path, template
+from skilld.base.paths import own_python, real_path, template
 from skilld.base.text import join_words
 from skilld.links.contribution import Contribution
 from skilld.links.placement import Placements
@@ -24,7 +23,7 @@ def finder_of(inputs: Inputs) -> Source:
 
 
 def contribute(inputs: Inputs, sources: Sources, placements: Placements, routes: Routes) -> Contribution:
-    python, places = shlex.quote(sys.executable), inputs.places
+    python, places = shlex.quote(own_python()), inputs.places
     files, links = {}, {}
     if inputs.machine.suggesting:
         arguments = shlex.join([places.skill_index, places.config])

@@ -1,13 +1,14 @@
-"""`status --report`: what a bug report needs, with all that is private masked."""
+"""`status --report` and `--debug`: what a bug report needs, with all that is private masked."""
 
 import json
 import platform
 import re
 import socket
 import sqlite3
+import sys
 import time
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -16,13 +17,14 @@ import skilld
 from skilld.base.git.commands import git_output
 from skilld.base.parallel import results_of
 from skilld.base.paths import home, real_path
-from skilld.base.problems import InputError
-from skilld.base.text import printable
+from skilld.base.problems import InputError, SkilldError
+from skilld.base.text import Mask, printable
 from skilld.checks.leaks import hosts, traces
 from skilld.checks.leaks.host_details import detectors_for, find_host_details
 from skilld.checks.leaks.masking import HIDDEN, mask
 from skilld.checks.leaks.patterns import Patterns
 from skilld.config.event_reading import LogReader, Query, dated
+from skilld.links.inputs import Accept, load_inputs
 from skilld.links.store import Store
 from skilld.links.survey import Inputs, Survey
 from skilld.slim.agent_settings import agent_version, present_agents
@@ -43,6 +45,15 @@ def print_report(status: Status, store: Store, as_json: bool) -> None:
             output.line(line)
 
 
+def step_logger(store: Store) -> Callable[[str], None]:
+    """Return what prints the lines of `--debug`. If it cannot mask, it hides each program and address."""
+    hide: Mask = partial(re.sub, r"\b(run|download) .*", rf"\1 {HIDDEN}")
+    with suppress(SkilldError):
+        inputs = load_inputs(store, Accept.OTHER_CONFIG)
+        hide = _masker(inputs, Patterns(inputs.config.leaks.patterns_file), [inputs.config.text])
+    return lambda text: output.line("debug: ", hide(text), stream=sys.stderr)
+
+
 def _report(status: Status, store: Store) -> list[str]:
     """Return the lines. Without the config and its private patterns, they have no text of the user's."""
     survey, lines = status.survey, list(_versions(status))
@@ -53,7 +64,8 @@ def _report(status: Status, store: Store) -> list[str]:
         except InputError as failure:
             codes.append(failure.problem.code)
         else:
-            return [*lines, *_masked(list(_details(status, survey, store)), survey.inputs, patterns)]
+            details = list(_details(status, survey, store))
+            return [*lines, *map(_masker(survey.inputs, patterns, details), details)]
     return [
         *lines,
         f"Problems: {', '.join(dict.fromkeys(codes))}",
@@ -118,7 +130,8 @@ def _recent_problems(store: Store) -> list[str]:
     return ["The log cannot be read."]
 
 
-def _masked(lines: list[str], inputs: Inputs, patterns: Patterns) -> Iterator[str]:
+def _masker(inputs: Inputs, patterns: Patterns, lines: Sequence[str]) -> Mask:
+    """Return what masks a line. It also hides the hosts of the addresses in `lines`, wherever they stand."""
     detectors = (*detectors_for(find_host_details("/")), *hosts.DETECTORS, *traces.DETECTORS)
     # The leak rules spare a host's name that is a common word, but here nothing is lost by hiding it.
     names = {socket.gethostname(), socket.gethostname().partition(".")[0], inputs.machine.name}
@@ -133,7 +146,11 @@ def _masked(lines: list[str], inputs: Inputs, patterns: Patterns) -> Iterator[st
         is_private = any(end > len(home()) + 1 for _, end in patterns.spans(home() + path[0][1:]))
         return HIDDEN if is_private else path[0]
 
-    for line in map(printable, lines):
-        short = re.sub(r"~/[^\s\"']*", hide_if_private, re.sub(rf"(?:{homes})(?![\w-])", "~", line))
+    def hide(line: str) -> str:
+        short = re.sub(
+            r"~/[^\s\"']*", hide_if_private, re.sub(rf"(?:{homes})(?![\w-])", "~", printable(line))
+        )
         spans = [found.span() for each in detectors for found in each.matches(short)]
-        yield mask(short, patterns, [*spans, *(found.span() for found in own.finditer(short))])
+        return mask(short, patterns, [*spans, *(found.span() for found in own.finditer(short))])
+
+    return hide

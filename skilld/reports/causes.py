@@ -17,7 +17,7 @@ def one_for_each_cause(problems: Sequence[Problem], survey: Survey | None) -> li
     """Return the open problems that follow from no other. Each is as grave as what follows from it."""
     if len(active := undismissed(problems)) < 2 or survey is None:
         return active
-    causes, joined = _Causes(active, survey), {each.key: each for each in active}
+    causes, joined = Causes(active, survey), {each.key: each for each in active}
     missing_in: dict[tuple[str, str], list[str]] = {}  # by a cause's key: the agents that lack a skill for it
     for problem in active:
         if cause := causes.of(problem):
@@ -41,7 +41,7 @@ def _agent(problem: Problem) -> str:
     return problem.subject.partition("/")[0].partition(":")[0]
 
 
-class _Causes:
+class Causes:
     """Finds the open problem from which another follows."""
 
     def __init__(self, problems: Sequence[Problem], survey: Survey) -> None:
@@ -59,7 +59,7 @@ class _Causes:
         if code == NOT_LOADED:
             name = problem.subject.rpartition("/")[2]
             alike = next(each for each in self._refusals[name] if each.remedy == problem.remedy)
-            cause = self._blocking(_agent(problem), name) or self._of_skill(name, "merge-conflict") or alike
+            cause = self.blocking(_agent(problem), name) or self._of_skill(name, "merge-conflict") or alike
             return None if cause is problem else cause
         if code == "frontmatter" and source:  # an agent's refusal has the exact remedy
             return next(iter(self._refusals.get(source.name, ())), None)
@@ -76,13 +76,13 @@ class _Causes:
     def of_absence(self, agent: str, name: str) -> Problem | None:
         """Return the problem that keeps this skill out of the list that the agent's model gets."""
         refusal = self._by_key.get((NOT_LOADED, f"{agent}/{name}"))
-        return refusal or self._blocking(agent, name) or self._of_skill(name, "merge-conflict", "frontmatter")
+        return refusal or self.blocking(agent, name) or self._of_skill(name, "merge-conflict", "frontmatter")
 
     def _of_skill(self, name: str, *codes: str) -> Problem | None:
         keys = ((code, entry.source.path) for entry in self._survey.sources.called(name) for code in codes)
         return next(filter(None, map(self._by_key.get, keys)), None)
 
-    def _blocking(self, agent: str, name: str) -> Problem | None:
+    def blocking(self, agent: str, name: str) -> Problem | None:
         """Return the problem that keeps the skill's link out of a folder which the agent reads."""
         survey = self._survey
         for real, folder in survey.routes.folders.items():

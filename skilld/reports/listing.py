@@ -161,7 +161,7 @@ def _list_what_can_go(arguments: argparse.Namespace) -> int:
                 0, "A skill with - for its tokens costs nothing, as no agent lists it for the model."
             )
     if arguments.unused and weighing.has_evidence and not arguments.similar:
-        notes.insert(0, weighing.unused_text(len(wanted)))
+        notes[:0] = weighing.unused_lines(chosen.sources.entries)
     elif not groups and (weighing.has_evidence or not arguments.unused):
         notes = ["No similar skills were found." if arguments.similar else "There are no skills yet."]
     sys.stdout.flush()
@@ -215,20 +215,19 @@ def _print_sources(survey: Survey, groups: Sequence[Sequence[Entry]], more: _Col
         "DESCRIPTION": [_description(each.source, is_full) for each in entries],
     }
     rows = zip(*columns.values(), strict=True)
+    output.table(list(columns), *(list(islice(rows, len(group))) for group in groups))
     if not sys.stdout.isatty():  # a script that reads the table must get only its rows
-        output.columns([list(columns), *rows])
         return
-    output.described(list(columns), [list(islice(rows, len(group))) for group in groups])
     if state := alike.get("STATE"):
         output.line("The state of each: " if len(entries) > 1 else "Its state: ", state, ".")
     if any(entry.shadowed_by for entry in entries):
         output.line((f"shadowed: {terms.SHADOWED}.", Style.DIM))
-    if not is_full and any(entry.source.warnings for entry in entries):
+    if not is_full and any(entry.source.warnings and entry.source.description for entry in entries):
         output.line(("To see the flaws, add -v.", Style.DIM))
 
 
 def _description(source: Source, is_full: bool) -> str:
-    flaws = source.warnings if is_full or not source.warnings else ["flawed"]
+    flaws = ["flawed"] if source.warnings and source.description and not is_full else source.warnings
     return "".join(f"[{flaw}] " for flaw in flaws) + one_line(source.description)
 
 
@@ -257,7 +256,8 @@ def _short_columns(survey: Survey, entries: Sequence[Entry]) -> _Columns:
 
     def origin(entry: Entry) -> str:
         root = entry.source.root
-        text = root.name if root.plugin else origin_text(survey, entry, short=True) or root.name
+        home = "your library" if root.managed else root.name
+        text = home if root.plugin else origin_text(survey, entry, short=True) or home
         text = os.path.basename(text) if text.startswith(("/", "~")) else text
         return text if len(text) <= _LONGEST_ORIGIN else f"…{text[1 - _LONGEST_ORIGIN :]}"
 

@@ -4,10 +4,11 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from skilld import journal
 from skilld.agents import title
 from skilld.base.clock import ago, iso
 from skilld.base.lines import Piece
-from skilld.base.text import join_words, plural
+from skilld.base.text import join_words, plural, some_of
 from skilld.checks.discovery.traits import examining_once
 from skilld.checks.lint.lists import predicted_lists
 from skilld.links.survey import Survey
@@ -27,6 +28,7 @@ class Figures(NamedTuple):
     calls: int | None = None  # None without evidence
     last_used: float | None = None
     is_unused: bool = False
+    is_too_new: bool = False  # it has no call, but has not been here for long enough to tell
 
     def to_json(self) -> dict[str, object]:
         last_used = iso(self.last_used) if self.last_used else None
@@ -48,6 +50,11 @@ class Weighing:
         self._uses, self._coverage = uses_of(survey.inputs, survey.sources.all)
         lists = predicted_lists(survey, examining_once()).values()
         self._listed = {path for each in lists for path in each.entries}
+        self._start = time.time() - OBSERVATION_SECONDS
+        # A skill that is installed from a folder keeps the times of its files.
+        recent = (each for each in journal.entries(survey.inputs.places.trash) if each.at >= self._start)
+        installs = (each for each in recent if each.command.startswith(("install ", "add ")))
+        self._arrived = {move.place for each in installs for move in each.moves}
         self.figures = {entry: self._weigh(entry) for entry in survey.sources.entries}
 
     def _weigh(self, entry: Entry) -> Figures:
@@ -62,8 +69,10 @@ class Weighing:
         use = self._uses[source.path]
         calls = use.known_total([self._coverage[agent] for agent in agents & self._coverage.keys()])
         last = max(use.times, default=None)
-        is_old = last is not None and last < time.time() - OBSERVATION_SECONDS and not use.has_undated_call
-        return Figures(tokens, calls, last, is_unused=calls == 0 or is_old)
+        is_old = last is not None and last < self._start and not use.has_undated_call
+        is_new = source.real in self._arrived or survey.readings[source.path].mtime / 1e9 >= self._start
+        is_too_new = calls == 0 and is_new
+        return Figures(tokens, calls, last, (calls == 0 or is_old) and not is_too_new, is_too_new)
 
     @property
     def has_evidence(self) -> bool:
@@ -81,8 +90,11 @@ class Weighing:
             "LAST USED": [ago(each.last_used) if each.last_used else "-" for each in rows],
         }
 
-    def unused_text(self, count: int) -> str:
-        return f"{plural(count, 'skill') if count else 'No skill'} had no call in the last {_DAYS} days."
+    def unused_lines(self, entries: Sequence[Entry]) -> Iterator[str]:
+        count = sum(self.figures[entry].is_unused for entry in entries)
+        yield f"{plural(count, 'skill') if count else 'No skill'} had no call in the last {_DAYS} days."
+        if new := sorted(entry.source.name for entry in entries if self.figures[entry].is_too_new):
+            yield f"Not called yet, but added or changed in that time, and so left out: {some_of(new)}."
 
     def evidence(self) -> Iterator[str]:
         """Say what the calls are known from, and what that leaves open."""

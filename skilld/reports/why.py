@@ -109,22 +109,22 @@ class Explanation:
 
     def _headline(self, winner: Source | None, is_lost: bool) -> str:
         if winner and self.placement.off:
-            return f"{winner.label} is off on this machine: {self.placement.off}."
+            return f"it is off on this machine: {self.placement.off}."
         if winner and self.placement.where is Where.ON_DEMAND:
-            return f"{winner.label} is {self.placement.where_text}. To list it:  {Enable(exactly(self.name))}"
+            return f"it is {self.placement.where_text}. To list it:  {Enable(exactly(self.name))}"
         if winner:
-            return f"{winner.label} is the source that agents get."
+            return f"the agents get it from {tilde(winner.path)}."
         if self.plugin and isinstance(self.placement.reason, InPlugin):
             share = "" if self.is_shared else f" To share it:  {Enable((self.plugin.root.name,))}"
             return f"{self.placement.reason}.{share}"
         if self.sources and all(entry.state in (State.DISABLED, State.PLUGIN) for entry in self.sources):
             return "it is disabled, so skilld links it nowhere."
         if self.sources:
-            return "no source of it is effective, so skilld links none."
+            return "none of its folders can be used, so skilld links none."
         if is_lost:
             return "it is lost."
         if self.found:
-            return "it is in no root, so skilld leaves it alone."
+            return "it is not in your library, so skilld leaves it alone."
         if self.in_project:
             return "it belongs to this project, and agents get it only here."
         return "its folder is not a usable skill."
@@ -216,7 +216,7 @@ def _print(explanation: Explanation) -> None:
             for entry, why in explanation.sources.items()
         ]
         output.columns(
-            [*rows, *(("found", tilde(each.path), "in no root") for each in explanation.found)], "  "
+            [*rows, *(("found", tilde(each.path), "not in your library") for each in explanation.found)], "  "
         )
     if explanation.placement.filter:
         output.line(f"  The config says that it is {explanation.placement.filter}.")

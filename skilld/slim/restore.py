@@ -15,7 +15,7 @@ from skilld.skills.sources import effective_or_first
 from skilld.slim.choices import checked_project, placement_of, present_choice, with_placement
 from skilld.status import link_states
 from skilld.terminal import output
-from skilld.terminal.arguments import Subcommand, add_selectors, open_store
+from skilld.terminal.arguments import Subcommand, add_selectors, add_verbose, open_store
 from skilld.terminal.passes import exit_code, outcome_json, print_effects
 from skilld.terminal.several import run_for_each
 
@@ -54,6 +54,7 @@ def _propose(name: str, folder: str | None, survey: Survey) -> Operation:
 def _configure_restore(parser: argparse.ArgumentParser) -> None:
     add_selectors(parser, nargs="+")
     parser.add_argument("--global", dest="everywhere", action="store_true", help="bring it back everywhere")
+    add_verbose(parser)
 
 
 def _restore_one(arguments: argparse.Namespace) -> int:
@@ -71,7 +72,7 @@ def _restore_one(arguments: argparse.Namespace) -> int:
             output.line(f"{name} is back {where}.")
         else:
             output.line(f"{name} is placed {where}, but it is not linked.")
-        print_effects(change.outcome, change.problems_before, [name])
+        print_effects(change.outcome, change.problems_before, [name], arguments.verbose)
     return exit_code(change.outcome) if is_linked else 1
 
 

@@ -1,5 +1,6 @@
 """Asks the index which skills are about the same thing."""
 
+import os
 import sqlite3
 from collections.abc import Mapping
 
@@ -12,6 +13,8 @@ from skilld.links.survey import Library
 from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE, Entry
 from skilld.skills.frontmatter import body_of, read_frontmatter
 from skilld.suggest.indexing import rowids, with_index
+
+_MOST_TO_INDEX = 300  # skills, for a mere remark
 
 
 def _indexed(db: sqlite3.Connection, library: Library) -> dict[int, Entry]:
@@ -31,7 +34,13 @@ def similar_groups(library: Library, store: Store) -> list[list[Entry]]:
 
 
 def similar_to_drafts(library: Library, store: Store, drafts: Mapping[str, str]) -> dict[str, list[str]]:
-    """Take the folders of new skills by their names, and return the names of the sources similar to each."""
+    """Take the folders of new skills by their names, and return the names of the sources similar to each.
+
+    A large library that has no index yet gets no answer, as making one takes seconds.
+    """
+    is_large = len(library.with_plugins().sources.entries) > _MOST_TO_INDEX
+    if is_large and not os.path.exists(library.inputs.places.skill_index):
+        return {}
 
     def find(db: sqlite3.Connection) -> dict[str, list[str]]:
         names = {rowid: each.source.name for rowid, each in _indexed(db, library).items()}

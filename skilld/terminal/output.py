@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TextIO, TypeVar
 
 from skilld.base.lines import Group, Piece, Style, problem_groups
 from skilld.base.problems import Problem, Remedy
-from skilld.base.text import one_line, printable
+from skilld.base.text import printable
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -114,37 +114,14 @@ def columns(rows: Sequence[Sequence[Piece]], indent: str = "") -> None:
         line(indent, *(piece for pair in padded for piece in pair))
 
 
-def table(headers: Sequence[str], rows: Sequence[Sequence[Piece]]) -> None:
-    """Print rows under their headers. Only on a terminal is the last column cut to fit."""
-    if not sys.stdout.isatty():
-        return columns([headers, *rows])
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+def table(headers: Sequence[str], *groups: Sequence[Sequence[Piece]]) -> None:
+    """Print rows under their headers. On a terminal, there is a gap between the groups of rows.
 
-    styles = {
-        Style.BOLD: "bold",
-        Style.DIM: "dim",
-        Style.BAD: "red",
-        Style.GOOD: "green",
-        Style.WARN: "yellow",
-    }
-    grid = Table(box=None, pad_edge=False, expand=True)
-    for header in headers:
-        grid.add_column(header, no_wrap=True, ratio=1 if header is headers[-1] else None)
-    for row in rows:
-        grid.add_row(
-            *(Text(one_line(_text(cell)), "" if isinstance(cell, str) else styles[cell[1]]) for cell in row)
-        )
-    Console(color_system="auto" if _coloured(sys.stdout) else None).print(grid)
-    return None
-
-
-def described(headers: Sequence[str], groups: Sequence[Sequence[Sequence[Piece]]]) -> None:
-    """Print a table for a terminal, with a gap between the groups of rows. The last column is a description.
-
-    It is cut to fit. Where the other cells leave too little room, it gets a line of its own.
+    There the last column is cut to fit. Where the others leave too little room, it gets a line of its own.
     """
+    if not sys.stdout.isatty():
+        columns([headers, *chain(*groups)])
+        return
     from rich.cells import cell_len, set_cell_size
 
     def width_of(column: Sequence[Piece]) -> int:
@@ -155,7 +132,8 @@ def described(headers: Sequence[str], groups: Sequence[Sequence[Sequence[Piece]]
 
     screen = shutil.get_terminal_size().columns
     widths = [width_of(column) for column in zip(headers, *chain(*groups), strict=True)][:-1]
-    is_tight = screen - sum(widths) - 2 * len(widths) < _LEAST_DESCRIPTION
+    least = min(_LEAST_DESCRIPTION, max(cell_len(_text(row[-1])) for row in chain([headers], *groups)))
+    is_tight = screen - sum(widths) - 2 * len(widths) < least
     header: list[Piece] = [(each, Style.BOLD) for each in (*headers[:-1], "" if is_tight else headers[-1])]
     for number, group in enumerate(groups):
         if number:
@@ -168,7 +146,7 @@ def described(headers: Sequence[str], groups: Sequence[Sequence[Sequence[Piece]]
                 pieces += (cell, " " * (gap := max(end - used, 2 if _text(cell) else 0)))
                 used += gap
             room = screen - used
-            if room < _LEAST_DESCRIPTION and _text(last):
+            if room < least and _text(last):
                 line(*pieces[:-1])
                 pieces, room, last = ["    "], screen - 4, (_text(last), Style.DIM)
             if cell_len(text := _text(last)) > room > 0:

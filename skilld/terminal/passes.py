@@ -15,7 +15,7 @@ from skilld.terminal import output
 from skilld.terminal.output import SeeAll
 
 _FEW_SKILLS = 10
-_EXPECTED = (Cause.WANTED, Cause.UNWANTED)
+_FEW_MOVED_LINKS = 3
 
 SEE_STATUS = Remedy("See them all", Command("status -v"))
 SEE_THE_LOG = Remedy("See them all", Command("log --since 5m"))
@@ -53,9 +53,12 @@ def print_changes_briefly(outcome: Outcome, see_all: SeeAll) -> None:
     """Count the wanted changes folder by folder, unless `see_all` is None. Print each of the others."""
     changes = list(outcome.changes)
     if see_all:
-        for line in folder_lines([each for each in changes if each.cause in _EXPECTED]):
+        counted = {Cause.WANTED, Cause.UNWANTED}
+        if sum(each.cause is Cause.NEW_SOURCE for each in changes) > _FEW_MOVED_LINKS:
+            counted.add(Cause.NEW_SOURCE)
+        for line in folder_lines([each for each in changes if each.cause in counted]):
             output.line(*line)
-        changes = [each for each in changes if each.cause not in _EXPECTED]
+        changes = [each for each in changes if each.cause not in counted]
     print_changes(changes, outcome.rewrites, see_all)
 
 
@@ -67,17 +70,14 @@ def print_outcome(outcome: Outcome, dry: bool, see_all: SeeAll) -> None:
 
 
 def print_effects(
-    outcome: Outcome,
-    problems_before: Sequence[Problem],
-    names: Sequence[str],
-    see_all: SeeAll = SEE_THE_LOG,
+    outcome: Outcome, problems_before: Sequence[Problem], names: Sequence[str], verbose: bool
 ) -> None:
     """Print the pass after a command on these skills.
 
     It shows every error, as errors decide the exit code. Of the warnings it shows those that the command
     caused and, if its skills are few, those about them. The rest get one line together.
     """
-    print_changes_briefly(outcome, see_all)
+    print_changes_briefly(outcome, None if verbose else SEE_THE_LOG)
     for sentence in outcome.survey.off_sentences(names):
         output.line(sentence)
     known = {(each.key, each.message) for each in (*problems_before, *outcome.survey.inputs.warnings)}
@@ -91,12 +91,12 @@ def print_effects(
             shown.append(problem)
         else:
             rest.append(problem)
-    output.problems(shown, sys.stderr, see_all and SEE_STATUS)
+    output.problems(shown, sys.stderr, None if verbose else SEE_STATUS)
     if counts := tally(rest):
         output.line(
             f"Still open from before: {join_words(counts)}. See:  {Command('status')}", stream=sys.stderr
         )
-    if not see_all:
+    if verbose:
         _print_counts(outcome, dry=False)
 
 

@@ -1,6 +1,7 @@
 """Shortens the preview of a command on several skills to one row for each."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,10 +17,10 @@ class _Row(NamedTuple):
 
 
 def shortened(lines: Sequence[str], grave: Collection[str]) -> Iterator[str]:
-    """Yield each batch of skills, with those first that can do something grave, and then the other lines."""
+    """Yield the lines with each batch of skills in the place of its first, and the grave skills on top."""
     blocks: list[list[str]] = []
     for line in lines:
-        if blocks and line.startswith(" "):
+        if blocks and line.startswith(" ") and not isinstance(line, SkillLine):
             blocks[-1].append(line)
         else:
             blocks.append([line])
@@ -28,20 +29,27 @@ def shortened(lines: Sequence[str], grave: Collection[str]) -> Iterator[str]:
         if isinstance(first, SkillLine):
             row = _Row(first, [f"  {line}" for line in below if line not in first.covered])
             batches.setdefault(first.batch, []).append(row)
-    batches = {batch: rows for batch, rows in batches.items() if len(rows) > 1}
-    for batch, rows in batches.items():
-        yield f"{batch.verb} {plural(len(rows), 'skill')} {batch.rest}:"
-        yield from _table(sorted(rows, key=lambda row: row.first.name not in grave), batch.is_scanned)
-    for block in blocks:
-        if not (isinstance(block[0], SkillLine) and block[0].batch in batches):
-            yield from block
-    if any(batch.is_scanned for batch in batches):
-        yield f"{'' if grave else 'Nothing grave was found. '}For every file and host, add -v."
+    for first, *below in blocks:
+        if not isinstance(first, SkillLine) or len(rows := batches[first.batch]) == 1:
+            yield from (first, *below)
+        elif first is rows[0].first:
+            yield f"{first.batch.verb} {plural(len(rows), 'skill')} {first.batch.rest}:"
+            yield from _table(
+                sorted(rows, key=lambda row: row.first.name not in grave), first.batch.is_scanned
+            )
+
+
+def has_scanned_batch(lines: Sequence[str]) -> bool:
+    """Tell whether `shortened` leaves out the files and hosts of some skills."""
+    counts = Counter(line.batch for line in lines if isinstance(line, SkillLine))
+    return any(batch.is_scanned and count > 1 for batch, count in counts.items())
 
 
 def _table(rows: Sequence[_Row], has_all: bool) -> Iterator[str]:
     """Yield a line for each row. Without `has_all`, those that are only a name share their lines."""
     names = some_of([row.first.name for row in rows if not (has_all or row.below)], _MOST_NAMES)
+    if not has_all and sum(not row.below for row in rows) > _MOST_NAMES:
+        names += ". To see them all, add -v."
     yield from (f"  {line}" for line in textwrap.wrap(names, _WIDTH, break_on_hyphens=False))
     width = max(len(row.first.name) for row in rows)
     for first, below in rows:

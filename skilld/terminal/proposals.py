@@ -10,7 +10,7 @@ from skilld.base.lines import Style
 from skilld.base.requests import Undo
 from skilld.base.text import some_of
 from skilld.checks.leaks.findings import finding_groups
-from skilld.checks.lint.rules import note_groups
+from skilld.checks.lint.rules import FIXED_PATH, note_groups
 from skilld.links.store import Store
 from skilld.operations.committing import commit
 from skilld.operations.in_use import in_use_warnings
@@ -18,8 +18,8 @@ from skilld.operations.operation import Operation, preview_of
 from skilld.terminal import output
 from skilld.terminal.arguments import add_json, add_verbose, see_all
 from skilld.terminal.asking import add_yes, confirm, refuse_unless_expected
-from skilld.terminal.passes import SEE_THE_LOG, exit_code, outcome_json, print_effects
-from skilld.terminal.previews import shortened
+from skilld.terminal.passes import exit_code, outcome_json, print_effects
+from skilld.terminal.previews import has_scanned_batch, shortened
 
 _DIFF_STYLES = {"+": Style.GOOD, "-": Style.BAD, "@": Style.DIM}
 
@@ -45,7 +45,13 @@ def print_proposal(arguments: argparse.Namespace, proposal: Operation) -> None:
     for line in proposal.lines if arguments.verbose else shortened(proposal.lines, gaining):
         output.line(line)
     print_diff(proposal.diff)
-    output.groups([*note_groups(proposal.notes), *finding_groups(proposal.findings)], see_all(arguments))
+    is_short = not arguments.verbose and has_scanned_batch(proposal.lines)
+    minor = [each for each in proposal.notes if is_short and each.rule == FIXED_PATH and not each.dismissed]
+    if minor:
+        skills = some_of(list(dict.fromkeys(each.skill for each in minor)))
+        output.line(f"A path in the text of {skills} assumes another folder, and may not work here.")
+    notes = (each for each in proposal.notes if each not in minor)
+    output.groups([*note_groups(notes), *finding_groups(proposal.findings)], see_all(arguments))
     for sentence in proposal.clashes:
         output.line(("name clash:", Style.WARN), f" {sentence}")
     for sentence in in_use_warnings(proposal):
@@ -54,6 +60,9 @@ def print_proposal(arguments: argparse.Namespace, proposal: Operation) -> None:
         output.line(("note:", Style.WARN), f" {sentence}")
     for name, why in proposal.skipped:
         output.line(("skipped", Style.WARN), f" {name}: {why}")
+    if is_short:
+        is_harmless = not (gaining or proposal.findings)
+        output.line("Nothing grave was found. " * is_harmless, "For every file and host, add -v.")
     # Among many skills, or before a long diff, these would be far from the question.
     grave = [name for name in gaining if name in proposal.names]
     if grave and (len(proposal.names) > 1 or proposal.diff):
@@ -94,7 +103,7 @@ def apply_and_report(arguments: argparse.Namespace, store: Store, proposal: Oper
             }
         )
     elif done and outcome:
-        print_effects(outcome, done.problems_before, proposal.names, see_all(arguments) and SEE_THE_LOG)
+        print_effects(outcome, done.problems_before, proposal.names, arguments.verbose)
         if entry is None:
             output.line("Another command has just done the same, so nothing was changed.")
         else:

@@ -193,6 +193,15 @@ def test_agent_in_a_mode_without_skills_is_not_said_to_load_them(synced):
     assert "2/2" not in printed
 
 
+def test_sync_reports_a_blocked_link_once(library):
+    stand_ins.claude(library)
+    library.write(library.claude / "review/notes.txt", "Mine.")
+    result = library.run("sync", code=1)
+    assert (result.stdout + result.stderr).count("does not get") == 1
+    assert result.stdout.endswith("Claude discovery: 1/2 skills are loaded\n")
+    assert "missing review" in library.run("sync", "-v", code=1).stdout
+
+
 def test_sync_ends_with_the_claude_check(library):
     calls, _ = stand_ins.claude(library)
     library.run("sync", "-n")

@@ -2,9 +2,11 @@
 
 import re
 import shutil
+import sys
 
 import pytest
 
+from skilld.base.paths import own_python
 from tests.support import systemd_sandbox
 from tests.support.capabilities import DOWNLOAD_RUN, append
 from tests.support.home import SKILLD, need, skill_text, snapshot
@@ -45,6 +47,32 @@ def test_init_counts_skills_says_who_gets_more_and_is_one_step_to_undo(messy):
     assert snapshot(messy.claude) == before
 
 
+def test_init_leaves_nothing_pending(messy):
+    messy.link(messy.claude / "old", messy / "gone")
+    assert "- ~/.claude/skills/old, was ~/gone (dangling)" in plain_lines(messy, "init", "--yes")
+    assert messy.json("status", code=3)["pending"] == 0
+
+
+def test_choices_list_their_links_only_with_v(home):
+    home.configure("lib managed = true")
+    home.skill("lib/pdf")
+    home.sync()
+    assert "- 1 skill in ~/.claude/skills, for Claude Code" in plain_lines(home, "disable", "pdf")
+    assert "+ ~/.claude/skills/pdf -> ~/lib/pdf" in plain_lines(home, "enable", "pdf", "-v")
+    home.run("set", "add", "office", "pdf", "-v")
+    assert "- ~/.claude/skills/pdf, was" in home.run("set", "use", "--none", "-v").stdout
+    assert "Links: " in home.run("host", "laptop", "-v").stdout
+
+
+def test_python_has_one_path_by_either_name(tmp_path, monkeypatch):
+    for name in ("python", "python3"):
+        (tmp_path / name).symlink_to(sys.executable)
+    (tmp_path / "python3.9").touch()
+    for name, chosen in {"python": "python3", "python3": "python3", "python3.9": "python3.9"}.items():
+        monkeypatch.setattr(sys, "executable", str(tmp_path / name))
+        assert own_python() == str(tmp_path / chosen)
+
+
 def test_init_asks_three_questions_at_most(messy):
     for name in ("team", "club"):
         messy.link(messy.claude / f"{name}-tool", messy.skill(f"src/{name}/{name}-tool"))
@@ -77,9 +105,16 @@ def test_install_gives_each_skill_a_line_with_the_grave_first(home):
         home.skill(f"pack/skill-{number}")
     home.write("pack/skill-1/LICENSE.txt", "See https://licence.example.org and https://both.example.org.\n")
     home.write("pack/skill-1/run.sh", "#!/bin/sh\ncurl https://both.example.org/data\n")
+    home.write("pack/skill-2/guide.md", "A guide.\n")
+    append(home / "pack/skill-2/SKILL.md", "Read `skills/skill-2/guide.md`.\n")
     install = ("install", home / "pack", "--all")
-    assert "Nothing grave was found. For every file and host, add -v." in plain_lines(home, *install, code=1)
-    assert "licence.example.org" in home.run(*install, "-v", code=1).stdout
+    assert plain_lines(home, *install, code=1)[15:17] == [
+        "A path in the text of skill-2 assumes another folder, and may not work here.",
+        "Nothing grave was found. For every file and host, add -v.",
+    ]
+    in_full = home.run(*install, "-v", code=1).stdout
+    assert "licence.example.org" in in_full
+    assert "fixed-path" in in_full
     append(home / "pack/skill-9/SKILL.md", DOWNLOAD_RUN)
     lines = plain_lines(home, *install, "--yes")
     assert len(lines) <= 25

@@ -31,7 +31,7 @@ def test_debug_logs_steps_and_programs_and_no_credential_or_prompt(synced):
     synced.program("git", """case "$*" in *https://*) exit 1;; *version*) echo git version 2.40.0;; esac""")
     address = "https://ann:hunter2@git.example/skills.git"
     said = synced.run("--debug", "install", address, "--list", code=1).stderr
-    assert re.search(r"(?m)^debug: +[\d,]+ ms  run git .*https://git.example/skills.git", said)
+    assert re.search(r"(?m)^debug: +[\d,]+ ms  run git .* ls-remote -- \*\*\*", said)
     assert "hunter2" not in said
 
     result = synced.run("suggest", "my private request", "--json", "--debug")
@@ -39,6 +39,23 @@ def test_debug_logs_steps_and_programs_and_no_credential_or_prompt(synced):
     assert "private request" not in result.stderr
     plain = synced.run("suggest", "my private request", "--json")
     assert (plain.stdout, plain.stderr) == (result.stdout, "")
+
+
+def test_debug_masks_as_the_report_does(home):
+    home.configure("lib managed = true", more='[leaks]\npatterns_file = "~/patterns.txt"')
+    home.skill("falcon-7/pdf")
+    home.commit("falcon-7")
+    home.commit("lib")
+
+    def logged(patterns):
+        home.write("patterns.txt", patterns)
+        said = home.run("--debug", "install", (home / "falcon-7").as_uri(), "--list", code=None).stderr
+        return "\n".join(line for line in said.splitlines() if line.startswith("debug:"))
+
+    assert "run git" in (said := logged("falcon-[0-9]+\n"))
+    assert "run ***" in (without_patterns := logged("falcon-[\n"))
+    for private in ("falcon", str(home.path)):
+        assert private not in said + without_patterns
 
 
 def test_text_and_json_among_a_programs_arguments_are_left_out():

@@ -43,7 +43,7 @@ def test_status_marks_the_drift_that_is_settled(home):
 
 
 def test_init_shows_no_first_sync_that_has_nothing_to_do(home):
-    assert "The first sync" not in home.run("init").stdout
+    assert "will change" not in home.run("init").stdout
 
 
 def test_an_answer_that_is_no_choice_gets_the_choices(home):

@@ -1,5 +1,6 @@
 """`list` on a terminal, and its answers to "what can go?"."""
 
+import os
 import re
 import sqlite3
 
@@ -22,7 +23,7 @@ SKILLS = {
 def four(home):
     home.configure("lib managed = true")
     for name, description in SKILLS.items():
-        home.skill(f"lib/{name}", description=description)
+        os.utime(home.skill(f"lib/{name}", description=description) / "SKILL.md", (1e9, 1e9))
     home.sync()
     return home
 
@@ -91,6 +92,16 @@ def test_what_could_go_comes_first(four):
     assert names(four, "--unused") == ["slides"]
 
 
+def test_new_skill_is_not_called_unused(four):
+    claude_session(four, "old", 90, "shop", "pdf")
+    claude_session(four, "new", 1, "shop", "pdf", "tdd", "slides")
+    os.utime(four.skill("shop/recipes") / "SKILL.md", (1e9, 1e9))
+    four.run("install", four / "shop", "recipes", "--yes")
+    four.skill("lib/by-hand")
+    assert names(four, "--unused") == ["test-driven-development"]
+    assert "and so left out: by-hand and recipes." in four.run("list", "--unused").stderr
+
+
 def test_similar_skills_are_grouped(four):
     four.skill("lib/z-copy", name="pdf", description=SKILLS["pdf"])
     grouped = {each["name"]: each["group"] for each in four.json("list", "--similar")["skills"]}
@@ -122,3 +133,12 @@ def test_install_and_add_mention_a_similar_skill(four):
     assert sentence in four.run("add", "pdf-tools", "--file", four / "shop/pdf-tools", code=1).stdout
     assert "similar" not in four.run("add", "recipes", "--file", four / "shop/recipes", "--yes").stdout
     assert "pdf-tools" not in four.run("search", "pdf", "--local").stdout
+
+
+def test_large_library_is_not_indexed_only_for_that_remark(four):
+    for number in range(300):
+        four.skill(f"lib/skill-{number}")
+    four.skill("shop/pdf-tools", description="Split and merge PDF files, and fill forms.")
+    assert "similar to" not in four.run("install", four / "shop", "--all", code=1).stdout
+    four.run("search", "pdf", "--local")
+    assert "similar to your pdf" in four.run("install", four / "shop", "--all", code=1).stdout

@@ -27,7 +27,7 @@ def test_status_shows_counts_drift_found_skills_and_remedies(synced):
         "~/.claude/skills claude 1 of 2 linked",
         "DRIFT conflict",
         "review ~/.claude/skills/review",
-        "is a real folder, so Claude Code does not get team/review.",
+        "is a real folder, so Claude Code does not get your skill review.",
     ):
         assert words in shown
 

@@ -7,14 +7,13 @@ one clone, and are never committed: a block in `.git/info/attributes`, and `merg
 import os
 import re
 import shlex
-import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from skilld.base.blocks import Markers, find_blocks, remove_blocks
 from skilld.base.files import read_if_there, write_file
 from skilld.base.git.folders import git_dirs
-from skilld.base.paths import checkout_around, real_path
+from skilld.base.paths import checkout_around, own_python, real_path
 
 _MARKERS = Markers("skilld", "#")
 _NAME = "skilld"
@@ -62,7 +61,7 @@ class MergeDriver(NamedTuple):
         """It names the Python that the driver runs, so that a pass sees when that has moved."""
         escaped = (re.sub(r"([\\*?\[])", r"\\\1", file.removeprefix(self.top)) for file in files)
         patterns = (re.sub(r"\s", "[[:space:]]", each) for each in escaped)
-        lines = [f"# {sys.executable!r}", *(f"{pattern} merge={_NAME}" for pattern in patterns)]
+        lines = [f"# {own_python()!r}", *(f"{pattern} merge={_NAME}" for pattern in patterns)]
         return _MARKERS.wrap(os.fsencode("".join(f"{line}\n" for line in lines)))
 
 

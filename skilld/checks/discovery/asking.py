@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -203,8 +203,15 @@ def results_json(results: Sequence[ProbeResult]) -> list[dict[str, object]]:
     ]
 
 
-def result_groups(results: Sequence[ProbeResult], only_misses: bool = False) -> list[Group]:
-    """Return a line for each agent, followed by its missing skills and any other remarks."""
+def result_groups(
+    results: Sequence[ProbeResult],
+    only_misses: bool = False,
+    is_said: Callable[[str, str], object] = lambda _agent, _name: False,
+) -> list[Group]:
+    """Return a line for each agent, followed by its missing skills and any other remarks.
+
+    `is_said` tells whether the user has just been told why an agent lacks a skill.
+    """
     groups = []
     for result in results:
         groups.append(_heading(result, in_words=only_misses))
@@ -212,7 +219,7 @@ def result_groups(results: Sequence[ProbeResult], only_misses: bool = False) -> 
             items = [
                 Item((("  ", (words, Style.BAD), f" {each.name}: {each.reason}"), ("    ", str(each.remedy))))
                 for each in result.remarks(kind)
-                if not each.dismissed
+                if not (each.dismissed or is_said(result.target.agent, each.name))
             ]
             groups.append(Group(items))
         if not only_misses:

@@ -195,7 +195,7 @@ def test_a_name_that_is_taken_gets_a_warning_before_the_yes(visit, synced):
     box(page).fill(skill_text("notes"))
     press(page, "Review the change")
     warning = "Claude Code will keep that one, and will not get this"
-    agree(page, f"{warning} notes.", "Add anyway", "Claude Code does not get managed/notes.")
+    agree(page, f"{warning} notes.", "Add anyway", "Claude Code does not get your skill notes.")
 
     page.get_by_role("link", name="Edit", exact=True).click()
     box(page).fill(skill_text("review"))
