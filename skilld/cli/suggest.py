@@ -89,7 +89,7 @@ def _switch(arguments: argparse.Namespace, store: Store) -> int:
     from skilld.operations.committing import open_library  # a request saves these imports
     from skilld.operations.suggesting import switch_suggestions
 
-    with open_library(store) as context:
+    with open_library(store, arguments.verbose) as context:
         request = SwitchSuggestions(arguments.state, tuple(arguments.agents))
         code = confirm_and_apply(arguments, store, switch_suggestions(context, request))
     inputs = load_inputs(store)

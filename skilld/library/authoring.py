@@ -144,7 +144,8 @@ def delete(context: LibraryContext, name: str, path: str | None = None) -> Opera
     source = next((source for source in managed if path in (None, source.path)), None)
     if source is None:
         other = next((entry.source for entry in entries if entry.source.path == path), entries[0].source)
-        message = f"{other.label} is not in the managed root, and skilld deletes nothing elsewhere."
+        own = tilde(context.managed.path)
+        message = f"{other.name} is in {tilde(other.root.path)}, and skilld deletes only in {own}."
         disable = Disable(exactly(name), other.root.name if path else None)
         raise SkilldError("not-managed", name, message, Remedy("Switch it off instead", disable))
     # For a SKILL.md that lies directly in the root, only that file goes, and not the root.

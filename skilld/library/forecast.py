@@ -55,12 +55,11 @@ def with_forecast(context: LibraryContext, operation: Operation) -> Operation:
     return operation._replace(
         changes=(*operation.changes, *changes),
         lines=(*operation.lines, *(indent + line for line in dict.fromkeys(lines))),
-        clashes=tuple(
-            clash
-            for source in strangers
-            for clash in (*_hand_made(context, source, removed), *_rivals(context, source, after))
-        )
-        + tuple(_twice(context, [each.source for each in arrivals], after)),
+        clashes=(
+            *(clash for source in strangers for clash in _hand_made(context, source, removed)),
+            *_rivals(context, strangers, after),
+            *_twice(context, [each.source for each in arrivals], after),
+        ),
     )
 
 
@@ -150,10 +149,16 @@ def _of_arrivals(context: LibraryContext, arrivals: Iterable[_Arrival], after: P
 
 
 def _of_others(context: LibraryContext, staying: Iterable[Source], after: Placements) -> Iterator[str]:
+    names: dict[tuple[bool, str], list[str]] = {}
     for source in staying:
-        won, wins = _wins(context.library.placements.of(source)), _wins(after.of(source))
-        if won != wins:
-            yield f"{source.label} {'takes over' if wins else 'will be shadowed'}."
+        if (wins := _wins(after.of(source))) != _wins(context.library.placements.of(source)):
+            names.setdefault((wins, tilde(source.root.path)), []).append(source.name)
+    for (wins, folder), some in names.items():
+        yield f"The agents will {'now' if wins else 'no longer'} get {_named(context, some)} from {folder}."
+
+
+def _named(context: LibraryContext, names: Sequence[str]) -> str:
+    return join_words(names) if context.verbose else some_of(names)
 
 
 def _of_agents(context: LibraryContext, arrivals: Iterable[_Arrival], after: Placements) -> Iterator[str]:
@@ -194,12 +199,18 @@ def _twice(context: LibraryContext, sources: Sequence[Source], after: Placements
             yield f"{problem.message} {problem.remedy}"
 
 
-def _rivals(context: LibraryContext, source: Source, after: Placements) -> Iterator[str]:
-    for rival in (entry.source for entry in context.sources.called(source.name)):
-        if rival.root != source.root and _wins(context.library.placements.of(rival)):
-            keeps = _wins(after.of(rival))
-            result = "keep that one, and will not get this" if keeps else "lose that one, and get this"
-            yield f"{tilde(rival.path)} is called {rival.name} too. The agents will {result} one."
+def _rivals(context: LibraryContext, sources: Iterable[Source], after: Placements) -> Iterator[str]:
+    rivals: dict[tuple[bool, str], list[Source]] = {}
+    for source in sources:
+        for rival in (entry.source for entry in context.sources.called(source.name)):
+            if rival.root != source.root and _wins(context.library.placements.of(rival)):
+                rivals.setdefault((_wins(after.of(rival)), tilde(rival.root.path)), []).append(rival)
+    for (keeps, folder), (first, *others) in rivals.items():
+        old, new = ("those", "these") if others else ("that one", "this one")
+        result = f"keep {old}, and will not get {new}" if keeps else f"lose {old}, and get {new}"
+        names = _named(context, [each.name for each in (first, *others)])
+        clash = f"{folder} has {names}" if others else f"{tilde(first.path)} is called {names}"
+        yield f"{clash} too. The agents will {result}."
 
 
 def with_similar_named(store: Store, context: LibraryContext, operation: Operation) -> Operation:

@@ -318,7 +318,7 @@ def _why_it_stays(context: LibraryContext, old: str, new: str, is_taken: bool) -
     # Any other folder above a root is the user's or skilld's own, and may hold much that no skill names.
     folder, name = os.path.split(real := real_path(old))
     is_fetched = folder == real_path(context.places.data) and name.casefold() not in SKILLDS_OWN
-    return None if is_fetched else f"{tilde(real)} is in no root"
+    return None if is_fetched else f"{tilde(real)} is not in your library"
 
 
 def _is_linked(context: LibraryContext, new: str) -> bool:

@@ -85,10 +85,20 @@ def _settings_part(
     mode = 0o600 if old is None else stat.S_IMODE(os.stat(path).st_mode)
     content = None if new is None else context.new_file(new, mode)
     diff = diffs.unified(old or b"", new or b"", tilde(path), tilde(path))
-    if additions[0].keys:
+    if is_on and not context.verbose and (additions[0].keys or old is None):  # nothing is taken away
+        diff = [f"+++ {tilde(path)}", *(f"+{line}" for each in additions for line in _added(path, each))]
+    elif additions[0].keys:
         diff = [_without_values(line, json.dumps(additions)) for line in diff]
     steps = (Step(place, expected, content, provenance=Provenance.RETURNING),)
     return Operation(steps=steps, diff=tuple(map(context.mask, diff)))
+
+
+def _added(path: str, addition: Addition) -> list[str]:
+    """Return the lines of a new file, or one line for an item that these settings lack."""
+    if not addition.keys:
+        return str(addition.item).splitlines()
+    old, new = edited(path, [addition], is_on=True)
+    return [] if old == new else [f"{'.'.join(addition.keys)}: {json.dumps(addition.item)}"]
 
 
 def _without_values(line: str, own: str) -> str:

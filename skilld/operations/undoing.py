@@ -19,7 +19,7 @@ from skilld.base.paths import (
 )
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Command
-from skilld.base.text import join_words, some_of
+from skilld.base.text import Batch, SkillLine, join_words, some_of
 from skilld.config.policy import Policy, Verdict, parse_policy
 from skilld.journal.keys import Document, KeyedChange, KeyedFile, changes_between, document_of, with_changes
 from skilld.journal.steps import ANYTHING, Provenance, Step, refuse_foreign_folders
@@ -132,11 +132,19 @@ def _move_back(context: LibraryContext, entry: journal.JournalEntry, number: int
         return part
     # A link, or a copy that a pass has made, holds nothing of the user's.
     has_content = exists and not os.path.islink(place) and not is_unedited(place)
+    since = ", with the changes made since," if has_content and _changed_after(place, entry.at) else ""
     if has_content:
-        since = ", with the changes made since," if _changed_after(place, entry.at) else ""
         lines.append(f"  Move {tilde(place)}{since} to the trash.")
     if in_trash:
         lines.append(f"  Bring back {'the earlier one' if has_content else tilde(place)}.")
+    if lines and not since and os.path.isfile(f"{in_trash or place}/{SKILL_FILE}"):
+        folder, name = os.path.split(tilde(place))
+        batch = (
+            Batch("Bring back", f"to {folder}") if in_trash else Batch("Move", f"from {folder} to the trash")
+        )
+        if in_trash and has_content:
+            batch = Batch("Bring back", f"to {folder}, and move the present ones to the trash")
+        lines[0] = SkillLine(lines[0]).as_row(batch, name, covered=lines[1:])
     part = Operation(steps=(step,) if in_trash or exists else (), lines=tuple(lines))
     roots = [scan.real for scan in context.library.scans]
     if entry.moves[number].has_new and not exists and within_any(place, roots):
@@ -159,7 +167,7 @@ def _lock_file_back(context: LibraryContext, entry: journal.JournalEntry, whole:
         part, steps = _keys_back(entry, KeyedFile.IN_LOCK_FILE, now, tilde(place)), [whole]
         if with_changes(now, part.changes)["skills"] != old:
             steps = lock_file_steps(place, part.changes, context.new_folder(LOCK_FILE))
-        folders = some_of([each.key[-1] for each in part.changes], 8)
+        folders = some_of([each.key[-1] for each in part.changes], 8 if context.verbose else 3)
         line = f"  In {tilde(place)}, take back only what it changed: {folders}."
         return part._replace(steps=tuple(steps), changes=(), lines=(line,) if part.changes else ())
     return None

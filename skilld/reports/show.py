@@ -99,7 +99,7 @@ def _show(arguments: argparse.Namespace, survey: Survey, selected: Selected) -> 
         }
     rows: list[tuple[Piece, ...]] = [("name", skill.name, "", "")]
     rows += (("source", tilde(e.source.path), f"root {e.source.root.name}", state_of(e)) for e in entries)
-    rows += (("found", tilde(each.path), "in no root", "") for each in found)
+    rows += (("found", tilde(each.path), "not in your library", "") for each in found)
     rows += (
         (
             link.folder.mode,

@@ -327,4 +327,4 @@ class LinkRule:
                 return None
             if step in self.targets or is_left_out(os.path.basename(step)):
                 return "which is no part of a skill"
-        return "which is in no root"
+        return "which is not in your library"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from skilld.base.text import Batch, SkillLine, plural, some_of
 
 _MOST_NAMES = 60
-_WIDTH = 100
+_WIDTH = 96
 
 
 class _Row(NamedTuple):
@@ -20,7 +20,7 @@ def shortened(lines: Sequence[str], grave: Collection[str]) -> Iterator[str]:
     """Yield the lines with each batch of skills in the place of its first, and the grave skills on top."""
     blocks: list[list[str]] = []
     for line in lines:
-        if blocks and line.startswith(" ") and not isinstance(line, SkillLine):
+        if blocks and _belongs_to(blocks[-1][0], line):
             blocks[-1].append(line)
         else:
             blocks.append([line])
@@ -33,10 +33,17 @@ def shortened(lines: Sequence[str], grave: Collection[str]) -> Iterator[str]:
         if not isinstance(first, SkillLine) or len(rows := batches[first.batch]) == 1:
             yield from (first, *below)
         elif first is rows[0].first:
-            yield f"{first.batch.verb} {plural(len(rows), 'skill')} {first.batch.rest}:"
-            yield from _table(
-                sorted(rows, key=lambda row: row.first.name not in grave), first.batch.is_scanned
-            )
+            heading = f"{first.batch.verb} {plural(len(rows), 'skill')} {first.batch.rest}:"
+            table = _table(sorted(rows, key=lambda row: row.first.name not in grave), first.batch.is_scanned)
+            yield from (" " * _indent(first) + line for line in (heading, *table))
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
+
+
+def _belongs_to(first: str, line: str) -> bool:
+    return isinstance(first, SkillLine) and (line in first.covered or _indent(line) > _indent(first))
 
 
 def has_scanned_batch(lines: Sequence[str]) -> bool:

@@ -124,6 +124,38 @@ def test_install_gives_each_skill_a_line_with_the_grave_first(home):
     assert not any("Nothing grave" in line for line in lines)
 
 
+def test_many_skills_that_replace_others_and_their_undo_take_few_lines(home):
+    home.configure("lib managed = true", "team")
+    for number in range(14):
+        home.skill(f"pack/skill-{number}", description="Is new.")
+        home.skill(f"team/skill-{number}")
+    home.sync()
+    lines = home.run("install", home / "pack", "--all", "--yes").stdout.splitlines()
+    edits = [line for line in lines if "To keep its edits" in line]
+    assert len(edits) == 14  # what could be lost is never shortened
+    assert len(lines) - len(edits) <= 25
+    names = "skill-0, skill-1, skill-10 and 11 more"
+    assert f"name clash: ~/team has {names} too. The agents will lose those, and get these." in lines
+    assert "~ 14 skills in ~/.claude/skills, for Claude Code, now from another folder" in lines
+
+    append(home / "lib/skill-5/SKILL.md", "Mine.")
+    lines = plain_lines(home, "undo", code=1)
+    assert len(lines) <= 10
+    assert "  Move 13 skills from ~/lib to the trash:" in lines
+    assert "  Move ~/lib/skill-5, with the changes made since, to the trash." in lines
+    assert home.run("undo", "-v", code=1).stdout.count("to the trash.") == 14
+
+
+def test_suggest_shows_one_line_for_each_new_setting(home):
+    home.configure()
+    home.write(".claude/settings.json", '{"permissions": {"allow": ["Bash(skilld load *)"]}}')
+    on = ("suggest", "--on", "--agent", "claude")
+    header, hook = (line for line in home.run(*on, code=1).stdout.splitlines() if line.startswith("+"))
+    assert header == "+++ ~/.claude/settings.json"
+    assert hook.startswith('+hooks.UserPromptSubmit: {"hooks": [{"type": "command", "command": "sh ~/')
+    assert "@@" in home.run(*on, "-v", code=1).stdout
+
+
 def test_a_remark_on_several_skills_does_not_stand_under_the_last(home):
     for name in ("one", "two"):
         home.skill(home.managed / name)

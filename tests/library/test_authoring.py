@@ -54,7 +54,7 @@ def test_add_checks_first(synced, name, text, words):
 def test_without_a_yes_it_shows_and_does_nothing(synced):
     result = synced.run("add", "deploy", stdin=skill_text("deploy"), code=1)
     assert "+name: deploy" in result.stdout
-    assert "host/deploy will be shadowed" in result.stdout
+    assert "no longer get deploy from ~/host." in result.stdout
     assert not synced.managed.exists()
     assert drafts(synced) == [skill_text("deploy")]
 
@@ -114,7 +114,7 @@ def test_delete_names_the_heir_and_undo_brings_it_back_beside_a_daemon(library):
     library.write("host/deploy/run.sh", "#!/bin/sh").chmod(0o751)
     library.daemon()
     before = snapshot(library / "host")
-    assert "team/deploy takes over" in library.run("delete", "deploy", "--yes").stdout
+    assert "will now get deploy from ~/team." in library.run("delete", "deploy", "--yes").stdout
     assert library.links(library.claude)["deploy"] == "team/deploy"
     assert "skilld disable review" in library.run("delete", "review", "--yes", code=1).stderr
     library.run("undo", "--yes")

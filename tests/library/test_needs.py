@@ -280,7 +280,7 @@ def test_a_project_gets_no_folder_of_skillds_or_of_an_agents_own(home):
     home.run("adopt", "a", "--yes")
     (home / "work").mkdir()
     said = home.run("install", "a", "--project", "--yes", cwd=home / "work").stdout
-    assert "~/.claude/projects is in no root" in said
+    assert "~/.claude/projects is not in your library" in said
     assert os.listdir(home / "work/.agents") == ["skills"]
 
 
@@ -338,7 +338,7 @@ def test_a_note_names_a_path_that_assumes_another_place(home, written, flags, re
     home.write("pack/skills/a/scripts/go.sh", "")
     home.write("pack/skills/b/run.sh", "")
     (home / "work").mkdir()
-    said = home.run("install", home / "pack", "a", *flags, code=1, cwd=home / "work").stdout
+    said = home.run("install", home / "pack", "a", "-v", *flags, code=1, cwd=home / "work").stdout
     assert (f"fixed-path: The path {written} assumes" in said) == bool(remedy)
     assert (remedy or "Install a") in said
 

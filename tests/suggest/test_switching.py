@@ -83,7 +83,8 @@ def test_it_shows_each_file_asks_and_can_be_taken_back(home, back):
         "commandPrefix",
     ):
         assert part in shown
-    assert '{"KEY": "***", "DB": "***"}' in shown
+    assert "KEY" not in shown
+    assert '{"KEY": "***", "DB": "***"}' in home.run("suggest", "--on", "-v", code=1).stdout
 
     assert "type /hooks" in home.run("suggest", "--on", "--yes").stdout
     assert TOKEN in real.read_text()
