@@ -208,7 +208,7 @@ def test_a_selection_is_disabled_put_in_a_set_adopted_and_deleted(visit, synced)
         ["kit-1 ~/.local/share/skilld/skills/kit-1"]
     )
     press(page, "Continue")
-    agree(page, "team/kit-1 takes over", "Delete", "Deleted kit-1.")
+    agree(page, "will now get kit-1 from ~/team", "Delete", "Deleted kit-1.")
     assert [each.name for each in synced.managed.iterdir()] == ["kit-0"]
 
 
@@ -244,7 +244,7 @@ def test_the_keyboard_keeps_its_place(visit, synced):
     expect(page.get_by_role("heading", name="review", level=1)).to_be_focused()
     for key in ["Tab"] * 4 + ["Enter"]:
         page.keyboard.press(key)
-    expect(page.get_by_role("dialog")).to_contain_text("team/review will be shadowed")
+    expect(page.get_by_role("dialog")).to_contain_text("no longer get review from ~/team")
     page.keyboard.press("Escape")
     expect(page.get_by_role("button", name="Adopt: review")).to_be_focused()
     assert not (synced.managed / "review").exists()
