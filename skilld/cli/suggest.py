@@ -17,7 +17,7 @@ from skilld.links.liveness import liveness
 from skilld.links.store import Store
 from skilld.links.surveying import read_library
 from skilld.suggest import indexing
-from skilld.suggest.hooks import HOOK_STOPPED, SUGGEST, awaits_approval, hook_of
+from skilld.suggest.hooks import HOOK_STOPPED, SUGGEST, steps_left
 from skilld.suggest.loading import load
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, add_skill_name, complete_with, open_store
@@ -92,11 +92,9 @@ def _switch(arguments: argparse.Namespace, store: Store) -> int:
     with open_library(store, arguments.verbose) as context:
         request = SwitchSuggestions(arguments.state, tuple(arguments.agents))
         code = confirm_and_apply(arguments, store, switch_suggestions(context, request))
-    inputs = load_inputs(store)
     with stdout_unless_json(arguments):
-        for agent in inputs.machine.suggesting if request.state == "on" else ():
-            if (approval := hook_of(agent).approval) and awaits_approval(inputs, agent):
-                output.line("One step is left. ", approval.how)
+        for step in steps_left(load_inputs(store)) if request.state == "on" else ():
+            output.line(step)
     return code
 
 
