@@ -18,7 +18,7 @@ from skilld.base.requests import (
     Update,
     exactly,
 )
-from skilld.library.auto_adoption import adopt_quiet_skills
+from skilld.library.adoption import adopt_quiet_skills
 from skilld.library.fetching.choosing import offers_at
 from skilld.library.merging import Side
 from skilld.library.merging_keys import merge_for_git

@@ -54,9 +54,8 @@ from skilld.library.upstream import remember, remember_offers
 from skilld.links.inputs import Accept
 from skilld.links.store import Store
 from skilld.operations import undoing
-from skilld.operations.committing import open_library
+from skilld.operations.committing import hold_back_if_in_use, open_library
 from skilld.operations.drafts import lint_notes
-from skilld.operations.in_use import hold_back_if_in_use
 from skilld.operations.operation import (
     LibraryContext,
     Operation,

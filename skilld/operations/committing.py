@@ -1,4 +1,7 @@
-"""Opens the library for a command, and commits its operation. There is no other way to commit."""
+"""Opens the library for a command, and commits its operation. There is no other way to commit.
+
+It also finds the programs that work in what would go to the trash, as their later writes would land there.
+"""
 
 import os
 import tempfile
@@ -13,6 +16,8 @@ from skilld.base.codec import encode
 from skilld.base.git.excludes import hide_permanently
 from skilld.base.paths import LOCK_FILE, RealPathCache, path_and_parents, real_path, tilde, within, within_any
 from skilld.base.problems import Problem, SkilldError
+from skilld.base.processes import places_in_use
+from skilld.base.text import some_of
 from skilld.config import Root
 from skilld.config.events import Event
 from skilld.config.load import local_root
@@ -38,11 +43,11 @@ from skilld.links.plan import Options
 from skilld.links.store import Store
 from skilld.links.survey import Library, Survey
 from skilld.links.surveying import read_library, take_survey
-from skilld.operations.in_use import refuse_if_in_use
 from skilld.operations.operation import (
     LibraryContext,
     Operation,
     choice_changes,
+    failed_part,
     lock_file_changes,
     lock_file_steps,
 )
@@ -80,7 +85,8 @@ def commit(
     from skilld.history.recording import lock_history  # `choose` saves importing SQLite
 
     if not (despite_use or operation.undoes):  # an undo was shown, or rolls back a batch that has failed
-        refuse_if_in_use(operation)
+        for place, sentence in _uses([operation]).items():
+            raise _in_use_error(place, sentence)
     changes_skills = bool(operation.steps or _installed_rows(operation))
     accept = Accept.LAST_GOOD if operation.mends_inputs else Accept.NOTHING
     with lock_history(store, load_inputs(store, accept).config.history.enabled and changes_skills) as history:
@@ -314,3 +320,38 @@ def _root_to_write_to(library: Library, name: str) -> Root:
         message = f"Root {name} ({tilde(root.path)}) is missing, or cannot be read."
         raise SkilldError("root-unavailable", root.path, message, "Create, clone or mount it first.")
     return root
+
+
+def in_use_warnings(proposal: Operation) -> list[str]:
+    """Return a sentence for each place that is in use, for the user to read before the yes."""
+    return [
+        f"{sentence} What is written there afterwards lands in the trash."
+        for sentence in _uses([proposal]).values()
+    ]
+
+
+def hold_back_if_in_use(parts: Sequence[Operation]) -> list[Operation]:
+    """Return the parts, with one that only skips its skill in the place of each that is in use."""
+    uses = _uses(parts)
+
+    def held_back(part: Operation) -> Operation:
+        place = next((step.place for step in part.steps if step.place in uses), None)
+        return failed_part(part.names[0], _in_use_error(place, uses[place])) if place else part
+
+    return list(map(held_back, parts))
+
+
+def _in_use_error(place: str, sentence: str) -> SkilldError:
+    return SkilldError("in-use", place, f"{sentence} It stays as it is.", "Try again when it is free.")
+
+
+def _uses(proposals: Sequence[Operation]) -> dict[str, str]:
+    """Return each place of these proposals that is in use, with a sentence that says by what."""
+    places = {step.place for each in proposals for step in each.steps if os.path.lexists(step.place)}
+    programs: dict[str, set[str]] = {}
+    for place, program in places_in_use(places) if places else ():
+        programs.setdefault(place, set()).add(program)
+    return {
+        place: f"{tilde(place)} is in use by {some_of(sorted(programs[place]))}."
+        for place in sorted(programs)
+    }

@@ -27,8 +27,7 @@ from skilld.base.text import MinorLine, printable, some_of
 from skilld.library.proposing import LibraryRequest, RequestContext, User, open_context, propose
 from skilld.library.updating import SkillUpdate
 from skilld.links.store import Store
-from skilld.operations.committing import commit, open_library
-from skilld.operations.in_use import in_use_warnings
+from skilld.operations.committing import commit, in_use_warnings, open_library
 from skilld.operations.operation import DifferingCopies, Operation
 from skilld.page import upkeep
 from skilld.page.choices import Prepared, Result, surprises

@@ -12,8 +12,7 @@ from skilld.base.text import some_of
 from skilld.checks.leaks.findings import finding_groups
 from skilld.checks.lint.rules import FIXED_PATH, note_groups
 from skilld.links.store import Store
-from skilld.operations.committing import commit
-from skilld.operations.in_use import in_use_warnings
+from skilld.operations.committing import commit, in_use_warnings
 from skilld.operations.operation import Operation, preview_of
 from skilld.terminal import output
 from skilld.terminal.arguments import add_json, add_verbose, see_all
