@@ -1,17 +1,16 @@
-"""The types that describe one agent: its folders, its records and its switches."""
+"""The types that describe one agent: its folders, its records, its prompt hook and its switches."""
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from skilld.agents.context import Recipe
-from skilld.agents.hooks import PromptHook
 from skilld.agents.plugins import Plugin, PluginFormat
 from skilld.agents.probes import Probe
 from skilld.agents.quirks import Quirks
-from skilld.agents.settings import Switch
+from skilld.agents.settings import Switch, read_settings, value_at
 from skilld.base.paths import absolute, real_path
 from skilld.base.text import matches_shell_pattern
 from skilld.index import LOAD
@@ -158,6 +157,42 @@ class Evidence(StrEnum):
     RUN = "run"  # the agent was run, and loaded skills from them
     DOCUMENTED = "documented"  # its own documentation or source gives them
     REPORTED = "reported"  # its users or other skill managers give them
+
+
+class Addition(NamedTuple):
+    """An item in a list of a JSON file. Without keys, it is the whole text of a file of skilld's own."""
+
+    file: str  # below the agent's own folder
+    keys: tuple[str, ...]
+    item: object
+
+
+class Approval(NamedTuple):
+    """The user's consent to a hook, which only they may give."""
+
+    how: str  # a sentence
+    is_given: Callable[..., bool]  # from the agent's own folder, and the hook's place in its settings
+    test_flag: str  # runs a hook without it, for a scratch home
+
+
+class PromptHook(NamedTuple):
+    """What skilld adds to an agent's settings, and what keeps that from running."""
+
+    additions: Callable[[str], Sequence[Addition]]  # for the hook's command; the hook itself comes first
+    off_by: tuple[str, str, bool]  # the settings file, the key and the value that switch all hooks off
+    reads: bool = False  # whether it may read a skill's file unasked, and so needs no `skilld load`
+    approval: Approval | None = None
+    project_switches: Mapping[str, str] = {}  # a project's files that switch skills off, each with its key
+    sign: str = ""  # a variable that the agent sets for the commands of its model
+
+    def is_switched_off(self, home: str) -> bool:
+        file, key, value = self.off_by
+        return value_at(read_settings(f"{home}/{file}"), key) is value
+
+
+def command_hook(file: str, event: str, command: str) -> Addition:
+    """Return a hook in the form that most agents take."""
+    return Addition(file, ("hooks", event), {"hooks": [{"type": "command", "command": command}]})
 
 
 def _has_name_or_pattern(switch: Switch, name: str, _: Folders) -> bool:

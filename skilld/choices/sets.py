@@ -241,9 +241,10 @@ def _list(arguments: argparse.Namespace) -> int:
     summaries = list_sets(survey_any_config(arguments))
     if arguments.json:
         output.json({"sets": [each._asdict() for each in summaries]})
-    elif not summaries:
+        return 0
+    if not summaries:
         output.line(f"There are no sets. Make one:  {Command('set add SET SKILL...')}")
-    for each in () if arguments.json else summaries:
+    for each in summaries:
         places = [
             "in use" if each.in_use else "not in use",
             *(f"linked into {tilde(path)}" for path in each.projects),
@@ -289,8 +290,7 @@ def _report(arguments: argparse.Namespace, change: Committed, *lines: str) -> in
         output.json({**content, **outcome_json(change.outcome)})
         return exit_code(change.outcome)
     print_effects(change.outcome, change.problems_before, [], arguments.verbose)
-    for line in lines:
-        output.line(line)
+    output.lines(lines)
     if arguments.action == "use":
         output.line(
             "Outside any project, each agent now gets:" if arguments.project else "Each agent now gets:"

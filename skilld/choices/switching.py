@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from skilld.agents import refuse_unknown_agent, registry
+from skilld.agents import refuse_unknown_agent
 from skilld.base.paths import tilde
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import PATH, PLUGIN, Disable, Enable, SwitchSuggestions, Undo, exactly
 from skilld.base.text import join_words, plural, some_of
+from skilld.checks.discovery.targets import add_agent_flag
 from skilld.choices.plugins import (
     kept_lines,
     names_only_in,
@@ -35,7 +36,6 @@ from skilld.terminal.arguments import (
     add_json,
     add_selectors,
     add_verbose,
-    complete_with,
     open_store,
     request_of,
 )
@@ -230,15 +230,7 @@ def _configure(kind: type[Enable] | type[Disable], parser: argparse.ArgumentPars
     add_selectors(parser, nargs="+")
     narrowing = parser.add_mutually_exclusive_group()
     narrowing.add_argument("--root", metavar="R", help="only the source in this root")
-    agent = narrowing.add_argument(
-        "--agent",
-        dest="agents",
-        metavar="A",
-        action="append",
-        default=[],
-        help="only for this agent; may be repeated",
-    )
-    complete_with(agent, lambda **_: list(registry()))
+    add_agent_flag(narrowing)
     if kind is Enable:
         narrowing.add_argument(
             "--on-demand", action="store_true", help="keep it out of the agents' lists, and findable"
@@ -264,18 +256,15 @@ def run_switch(kind: type[Enable] | type[Disable], arguments: argparse.Namespace
         return exit_code(change.outcome)
     agents = tuple(dict.fromkeys(request.agents))
     state = f"{word} for {join_words(agents)}" if agents else word
-    for line in plugin_lines(survey, switched.plugins):
-        output.line(line)
+    output.lines(plugin_lines(survey, switched.plugins))
     if isinstance(request, Enable) and request.on_demand:
-        for line in on_demand_lines(switched):
-            output.line(line)
+        output.lines(on_demand_lines(switched))
     elif len(switched.skills) == 1:
         _print_one(change, state, *switched.skills[0], is_on=isinstance(request, Enable))
     elif names:
         state = f"are {state}" if change.changed else f"were {state} already"
         output.line(f"{plural(len(names), 'skill')} {state}: {some_of(names, 12)}.")
-    for line in (_still_kept if isinstance(request, Enable) else kept_lines)(survey, names, agents):
-        output.line(line)
+    output.lines((_still_kept if isinstance(request, Enable) else kept_lines)(survey, names, agents))
     print_effects(change.outcome, change.problems_before, names, arguments.verbose)
     if change.changed and isinstance(request, Disable) and len(switched.skills) == 1:
         name, root = switched.skills[0]

@@ -110,12 +110,11 @@ def _sum_up(arguments: argparse.Namespace, reports: dict[str, Report]) -> int:
             {"status": status, "checks": {name: _as_json(report) for name, report in reports.items()}}
         )
     else:
-        output.heading("Summary")
         rows = [
             (name, (each.status, _STYLES.get(each.status, Style.DIM)), each.summary)
             for name, each in reports.items()
         ]
-        output.columns(rows, indent="  ")
+        output.section("Summary", rows)
     return max(report.exit_code for report in reports.values())
 
 

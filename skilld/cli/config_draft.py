@@ -22,6 +22,7 @@ class Section(NamedTuple):
     why: str
     active: bool = True  # otherwise it is only a suggestion, and is commented out
     could_be_shared: bool = False
+    is_linked_into: bool = False  # it is suggested because the user's own links lead there
 
     @property
     def path(self) -> str:

@@ -1,12 +1,11 @@
 """`init`: looks at the machine, drafts a config for it, and writes that."""
 
 import argparse
-import contextlib
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import redirect_stdout, suppress
 from typing import NamedTuple
 
 from skilld import agents
@@ -27,15 +26,13 @@ from skilld.cli.config_draft import (
     render_config,
     root_section,
 )
-from skilld.cli.findings import print_findings, print_main_findings
-from skilld.cli.first_steps import offer_first_steps
+from skilld.cli.first_steps import offer_first_steps, print_findings
 from skilld.config import Root
 from skilld.config.load import parse_config
 from skilld.config.machine import RecordedInputs
 from skilld.config.policy import Policy, read_policy
+from skilld.links import passes
 from skilld.links.inputs import assemble
-from skilld.links.passes import Outcome, preview
-from skilld.links.plan import Change
 from skilld.links.store import Store
 from skilld.links.survey import Inputs
 from skilld.operations.operation import preview_of_steps
@@ -91,12 +88,12 @@ def draft_config(
     roots: Sequence[str] = (),
     managed: str | None = None,
     top: str = "/",
-    is_shared: Callable[[str], bool] = lambda _: False,
+    is_shared: bool = False,
     with_catalogs: bool = False,
 ) -> Draft:
     """Look at the machine, and return a config for it.
 
-    `roots` and `managed` are the user's own choices, and `is_shared` asks them about a root that has a git
+    `roots` and `managed` are the user's own choices, as is `is_shared` for each root that has a git
     remote. Memoh's fixed paths lie below `top`. Without `with_catalogs`, the public catalogs are comments.
     """
     environment = Environment(home(), os.environ, agents.on_path())
@@ -116,7 +113,7 @@ def draft_config(
         if any(within(real_path(path), real_path(root.path)) for root in plugins.roots):
             continue  # the next upgrade may move it, and `enable plugin:NAME` follows that
         why = f"{plural(count, 'existing link')} lead here. Remove the #s to manage them."
-        sections.append(root_section(path, why, active=False))
+        sections.append(root_section(path, why, active=False)._replace(is_linked_into=True))
     sections = [_offer_shared(each, environment, is_shared) for each in _without_repeated_roots(sections)]
 
     catalogs = [
@@ -130,13 +127,6 @@ def draft_config(
     policy = read_policy(store.places.policy) or Policy()
     inputs = assemble(store, RecordedInputs(store.places.config, store.places.data), config, policy)
     return Draft(agents.installed(environment), sections, text, inputs)
-
-
-def first_sync(store: Store, draft: Draft) -> tuple[Outcome, list[Change]]:
-    """Return what a sync would do with the draft, and which links of an earlier config it would remove."""
-    outcome = preview(draft.inputs, store)
-    had_config = store.recorded.load().config_text
-    return outcome, [change for change in outcome.changes if had_config and not change.new]
 
 
 def write_config(store: Store, draft: Draft) -> bool:
@@ -177,7 +167,7 @@ def _has_skills(path: str) -> bool:
     return bool(scan.sources)
 
 
-def _offer_shared(section: Section, environment: Environment, is_shared: Callable[[str], bool]) -> Section:
+def _offer_shared(section: Section, environment: Environment, is_shared: bool) -> Section:
     """Mark a root as shared if it has a git remote, and the user agrees."""
     if section.header != ROOTS or not section.active or "shared" in section.values:
         return section
@@ -185,7 +175,7 @@ def _offer_shared(section: Section, environment: Environment, is_shared: Callabl
     # Nothing is linked into a shared root, so one that an agent reads cannot be one.
     if any(within(folder, real) for folder in _agent_folders(environment)) or not goes_to_a_remote(real):
         return section
-    if is_shared(section.path):
+    if is_shared:
         return section._replace(values={**section.values, "shared": True})
     return section._replace(could_be_shared=True)
 
@@ -251,8 +241,9 @@ def _run_init(arguments: argparse.Namespace) -> int:
     with_catalogs = arguments.yes or can_ask()
     draft = draft_config(store, roots, managed, with_catalogs=with_catalogs)
     if _are_shared(arguments, [each.path for each in draft.sections if each.could_be_shared]):
-        draft = draft_config(store, roots, managed, is_shared=lambda _: True, with_catalogs=with_catalogs)
-    outcome, removals = first_sync(store, draft)
+        draft = draft_config(store, roots, managed, is_shared=True, with_catalogs=with_catalogs)
+    outcome, had_config = passes.preview(draft.inputs, store), store.recorded.load().config_text
+    removals = [change for change in outcome.changes if had_config and not change.new]
     preview = preview_of_steps(
         [
             {"action": "create", "path": store.places.config, "text": draft.inputs.config.text},
@@ -262,14 +253,12 @@ def _run_init(arguments: argparse.Namespace) -> int:
     refuse_unless_expected(for_the_config, lambda: preview)
     if removals:  # a running daemon would follow the new config at once
         output.line("An earlier config made links that this one would remove:", stream=sys.stderr)
-        with contextlib.redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr):
             print_changes(removals, (), see_all=None)
         confirm(for_the_config, lambda: preview, "Write it all the same?")
     is_in_use = write_config(store, draft)
     if not arguments.json:
-        (print_findings if arguments.verbose else print_main_findings)(
-            draft.installed, draft.sections, outcome
-        )
+        print_findings(draft.installed, draft.sections, outcome, arguments.verbose)
     with stdout_unless_json(arguments):
         output.line(f"Wrote {tilde(store.places.config)}.")
         catalogs = join_words(PUBLIC_CATALOGS.values())

@@ -83,8 +83,7 @@ def _run_service(arguments: argparse.Namespace) -> int:
     if arguments.json:
         output.json({"manager": service.platform.name, "file": file, "pid": pid, "messages": lines})
     else:
-        for line in lines:
-            output.line(line)
+        output.lines(lines)
     return 0
 
 

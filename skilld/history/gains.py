@@ -4,9 +4,8 @@ import hashlib
 from collections.abc import Sequence
 from functools import partial
 
-from skilld.checks.capabilities.files import with_links
 from skilld.checks.capabilities.model import SkillFile, SkillFiles
-from skilld.checks.capabilities.reading import capabilities_of, gains
+from skilld.checks.capabilities.reading import capabilities_of, gains, with_links
 from skilld.history.database import History
 from skilld.history.model import Contents, EntryKind, SkillEntry, SkillVersion, UnagreedGain
 from skilld.history.versions import whole_versions

@@ -9,9 +9,8 @@ from skilld.base.files import read_file
 from skilld.base.paths import real_path, template, tilde, within
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Adopt, Command, Delete, Disable, exactly
-from skilld.checks.capabilities.files import files_in
 from skilld.checks.capabilities.model import capability_lines
-from skilld.checks.capabilities.reading import gains
+from skilld.checks.capabilities.reading import files_in, gains
 from skilld.checks.discovery.traits import LEGAL_NAME, MOST_NAME
 from skilld.config.load import local_root
 from skilld.journal.steps import Step, replacing

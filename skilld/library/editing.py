@@ -14,9 +14,8 @@ from skilld.base.paths import path_and_parents, real_path, tilde, within
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Command, Install, Why, exactly
 from skilld.base.text import decode, join_words
-from skilld.checks.capabilities.files import file_at, files_in
 from skilld.checks.capabilities.model import SkillFiles, gain_lines
-from skilld.checks.capabilities.reading import gains
+from skilld.checks.capabilities.reading import file_at, files_in, gains
 from skilld.history.folders import FolderLister
 from skilld.journal.steps import Provenance, Step, replacing
 from skilld.library.authoring import check_legal_name, copy_of_folder, unreadable_frontmatter

@@ -10,9 +10,8 @@ from skilld.base.paths import real_path, tilde
 from skilld.base.problems import InputError, Remedy, SkilldError, attempt
 from skilld.base.requests import Adopt, Move, Request, Restore, Update, exactly
 from skilld.base.text import Batch, MinorLine, SkillLine, plural, some_of
-from skilld.checks.capabilities.files import files_in
 from skilld.checks.capabilities.model import Capability, Kind, capability_lines
-from skilld.checks.capabilities.reading import capabilities_of
+from skilld.checks.capabilities.reading import capabilities_of, files_in
 from skilld.journal.steps import Step
 from skilld.library.authoring import check_free, check_legal_name
 from skilld.library.fetching.choosing import Choice

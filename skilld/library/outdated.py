@@ -153,8 +153,7 @@ def _print_gains(
     gaining = [skill for skill in report.skills if gains[skill.folder]]
     for skill in sorted(gaining, key=lambda skill: not any(each.grave for each in gains[skill.folder])):
         output.line((_name(context, skill), Style.BOLD))
-        for line in gain_lines(gains[skill.folder], verbose):
-            output.line(line)
+        output.lines(gain_lines(gains[skill.folder], verbose))
     if gaining:
         output.line()
 

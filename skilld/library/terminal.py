@@ -236,8 +236,7 @@ def _is_wanted(change: Change) -> bool:
     if change.update:
         with output.paged():
             print_diff(change.update.diff())
-    for line in change.part.lines:
-        output.line(line)
+    output.lines(change.part.lines)
     return agrees(f"Take {change.part.names[0]}?")
 
 

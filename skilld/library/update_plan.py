@@ -10,9 +10,8 @@ from skilld.base.paths import tilde, within
 from skilld.base.problems import Remedy, SkilldError, UnknownSkillError, attempt
 from skilld.base.requests import Delete, Install, ListSkills, Update, exactly
 from skilld.base.text import did_you_mean, plural
-from skilld.checks.capabilities.files import files_in
 from skilld.checks.capabilities.model import Capability, kinds_text
-from skilld.checks.capabilities.reading import capabilities_of, gains_between
+from skilld.checks.capabilities.reading import capabilities_of, files_in, gains_between
 from skilld.journal.steps import replacing
 from skilld.library.fetching.fetcher import FetchedSkill, Fetcher
 from skilld.library.installing import propose_new_skill, recording

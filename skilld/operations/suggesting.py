@@ -8,7 +8,7 @@ import stat
 from collections.abc import Sequence
 
 from skilld.agents import installed, on_path, registry, title
-from skilld.agents.hooks import Addition
+from skilld.agents.model import Addition
 from skilld.base import diffs
 from skilld.base.paths import real_path, tilde
 from skilld.base.problems import Remedy, SkilldError

@@ -130,7 +130,7 @@ def check(store: Store, fields: Fields) -> dict[str, object]:
     name = request.name
     options = default_options(all_checks()[name], verbose=request.verbose)
     if request.agent:
-        options.agent = [request.agent]
+        options.agents = [request.agent]
     report = run_check(store, all_checks()[name], options, progress=iter)
     warnings = [f"{problem.message} {problem.remedy}" for problem in report.problems]
     lines = plain_lines(report.groups)

@@ -8,9 +8,8 @@ from skilld.base.files import read_file
 from skilld.base.paths import read_link, tilde
 from skilld.base.problems import SkilldError
 from skilld.base.text import decode, printable, wide_encoding
-from skilld.checks.capabilities.files import files_in, list_files
 from skilld.checks.capabilities.model import GRAVE_FACTS, Capability, SkillFile
-from skilld.checks.capabilities.reading import capabilities_of
+from skilld.checks.capabilities.reading import capabilities_of, files_in, list_files
 from skilld.checks.excerpts import mask_for
 from skilld.checks.lint.library import lint
 from skilld.history.model import SkillVersion

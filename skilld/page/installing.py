@@ -8,8 +8,7 @@ from skilld.base.files import read_file
 from skilld.base.paths import tilde
 from skilld.base.problems import SkilldError, problems_json
 from skilld.base.text import encoding_fault, plural, printable
-from skilld.checks.capabilities.files import files_in
-from skilld.checks.capabilities.reading import capabilities_of
+from skilld.checks.capabilities.reading import capabilities_of, files_in
 from skilld.library.fetching.choosing import choose, first_of_each_name, locate, offers_at
 from skilld.library.fetching.offers import Offer
 from skilld.library.merging import Side

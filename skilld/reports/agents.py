@@ -142,11 +142,9 @@ def _print_names(others: Sequence[AgentStatus]) -> None:
 
 def print_unserved(folders: Sequence[UnservedFolder], see_all: str | None) -> None:
     """Name each folder, and say how to serve it. With `see_all`, name only the first few."""
-    if not folders:
-        return
-    output.heading("Skills folders that skilld does not serve")
     shown = folders[:_MOST_FOLDERS] if see_all else folders
-    output.columns([(tilde(folder.path), _how_to_serve(folder)) for folder in shown], indent="  ")
+    rows = [(tilde(folder.path), _how_to_serve(folder)) for folder in shown]
+    output.section("Skills folders that skilld does not serve", rows)
     if len(folders) > len(shown):
         output.line(f"  ... and {len(folders) - len(shown):,} more. {see_all}")
 

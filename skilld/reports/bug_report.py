@@ -41,8 +41,7 @@ def print_report(status: Status, store: Store, as_json: bool) -> None:
     if as_json:
         output.json({"report": lines})
     else:
-        for line in lines:
-            output.line(line)
+        output.lines(lines)
 
 
 def step_logger(store: Store) -> Callable[[str], None]:

@@ -7,9 +7,8 @@ from skilld.base.files import read_file
 from skilld.base.lines import Piece, Style
 from skilld.base.paths import tilde
 from skilld.base.text import decode, join_words, one_line
-from skilld.checks.capabilities.files import list_files
 from skilld.checks.capabilities.model import NOT_READ, Capability, capability_lines
-from skilld.checks.capabilities.reading import capabilities_of
+from skilld.checks.capabilities.reading import capabilities_of, list_files
 from skilld.checks.excerpts import mask_for
 from skilld.links.needs import Relations
 from skilld.links.survey import Survey
@@ -132,8 +131,7 @@ def _show(arguments: argparse.Namespace, survey: Survey, selected: Selected) -> 
 def _print_capabilities(capabilities: list[Capability], unreadable: list[str], verbose: bool) -> None:
     output.line()
     output.line("Capabilities:" if capabilities else "Capabilities: none found. Read it all the same.")
-    for line in capability_lines(capabilities, verbose):
-        output.line(line)
+    output.lines(capability_lines(capabilities, verbose))
     for name in unreadable:
         output.line(("  not read", Style.WARN), f" {name}: {NOT_READ}")
 

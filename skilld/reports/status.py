@@ -201,8 +201,7 @@ def _print_briefly(status: Status, see_all: str | None) -> None:
     remarks = [*old_failures, *_remarks(status), *_dismissed(status)]
     if len(remarks) > _MOST_REMARKS:
         remarks[_MOST_REMARKS - 1 :] = ["For more, add -v."]
-    for line in filter(None, [" ".join(filter(None, facts)), *remarks]):
-        output.line(line)
+    output.lines(filter(None, [" ".join(filter(None, facts)), *remarks]))
 
 
 def _reach(survey: Survey) -> str:
@@ -257,8 +256,7 @@ def _dismissed(status: Status) -> Iterator[str]:
 
 def _print_in_full(status: Status, drift: list[Record]) -> None:
     _print_headline(status)
-    for line in _old_failures(status):
-        output.line(line)
+    output.lines(_old_failures(status))
     output.line()
     rows: list[tuple[Piece, Piece]] = [("daemon", _daemon(status))]
     rows += (("watch", (note, Style.WARN)) for note in status.daemon.record.polled)
@@ -328,18 +326,14 @@ def _daemon(status: Status) -> Piece:
 
 
 def _print_folders(survey: Survey) -> None:
-    output.heading("Roots", terms.ROOTS)
     roots = [(each.root.name, tilde(each.root.path), _root_counts(each)) for each in root_statuses(survey)]
-    output.columns(roots, indent="  ")
-    output.heading("Targets", terms.TARGETS)
+    output.section("Roots", roots, terms.ROOTS)
     targets = [
         (tilde(each.folder.path), ", ".join(sorted(each.folder.readers)), _target_counts(survey, each))
         for each in target_statuses(survey)
     ]
-    output.columns(targets, indent="  ")
-    if workspaces := connection_rows(survey):
-        output.heading("Workspaces", terms.WORKSPACES)
-        output.columns(workspaces, indent="  ")
+    output.section("Targets", targets, terms.TARGETS)
+    output.section("Workspaces", connection_rows(survey), terms.WORKSPACES)
 
 
 def _root_counts(status: RootStatus) -> Piece:

@@ -190,8 +190,7 @@ def _run_audit(arguments: argparse.Namespace) -> int:
         if inventory.placeable or inventory.installed_plugins:
             output.line(say(lang, "audit.next", command=stage_command("review", arguments.profile)))
     else:
-        for line in report.markdown(evidence).splitlines():
-            output.line(line)
+        output.lines(report.markdown(evidence).splitlines())
     return 0
 
 

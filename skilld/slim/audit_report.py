@@ -36,8 +36,7 @@ class AuditReport:
 
     def print_summary(self) -> None:
         lang = self._lang
-        for sentence in self._conclusion():
-            output.line(sentence)
+        output.lines(self._conclusion())
         if costs := self._cost_lines():
             print_list("cost.title", costs, lang)
         print_list("context.title", self._other_figures(), lang)

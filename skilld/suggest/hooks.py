@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Collection, Iterator, Sequence
 
 from skilld.agents import registry, title
-from skilld.agents.hooks import Addition, PromptHook
+from skilld.agents.model import Addition, PromptHook
 from skilld.agents.settings import items, parse_json, read_settings, value_at
 from skilld.base.files import read_file, read_if_there
 from skilld.base.json_edits import with_item, without_item

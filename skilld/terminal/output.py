@@ -69,6 +69,11 @@ def line(*pieces: Piece, stream: TextIO | None = None) -> None:
     stream.write(text.rstrip(" ") + "\n")
 
 
+def lines(texts: Iterable[str], stream: TextIO | None = None) -> None:
+    for text in texts:
+        line(text, stream=stream)
+
+
 def heading(title: str, explanation: str = "") -> None:
     line()
     if explanation:
@@ -112,6 +117,13 @@ def columns(rows: Sequence[Sequence[Piece]], indent: str = "") -> None:
             for cell, width in zip(row, widths, strict=True)
         )
         line(indent, *(piece for pair in padded for piece in pair))
+
+
+def section(title: str, rows: Sequence[Sequence[Piece]], explanation: str = "") -> None:
+    """Print the rows under a heading, or nothing if there are none."""
+    if rows:
+        heading(title, explanation)
+        columns(rows, indent="  ")
 
 
 def table(headers: Sequence[str], *groups: Sequence[Sequence[Piece]]) -> None:

@@ -78,8 +78,7 @@ def print_effects(
     caused and, if its skills are few, those about them. The rest get one line together.
     """
     print_changes_briefly(outcome, None if verbose else SEE_THE_LOG)
-    for sentence in outcome.survey.off_sentences(names):
-        output.line(sentence)
+    output.lines(outcome.survey.off_sentences(names))
     known = {(each.key, each.message) for each in (*problems_before, *outcome.survey.inputs.warnings)}
     shown, rest = [], []
     for problem in _all_problems(outcome):

@@ -106,10 +106,7 @@ def print_plugins(survey: Survey) -> None:
         )
         state = "shared" if each.is_on and each.name in shared else "" if each.is_on else each.where_text
         rows.append((each.name, title(each.agent), counts, state))
-    if not rows:
-        return
-    output.heading("Plugins")
-    output.columns(rows, indent="  ")
+    output.section("Plugins", rows)
     if plugins and not shared and len(survey.inputs.agents) > 1:
         output.line(f"  To give one's skills to the other agents:  {Enable((plugins[0].root.name,))}")
 
@@ -120,7 +117,6 @@ def print_found(survey: Survey) -> None:
         return
     copies = set(survey.leftover_copies())
     adoptable = set(survey.adoptable()) - copies
-    output.heading("In the agents' folders, and not in your library")
     rows = [
         (
             each.name,
@@ -129,7 +125,7 @@ def print_found(survey: Survey) -> None:
         )
         for each in survey.found
     ]
-    output.columns(rows, indent="  ")
+    output.section("In the agents' folders, and not in your library", rows)
     if copies:
         output.line(f"  To settle the copies of library skills:  {Resolve(all=True)}")
     if adoptable:

@@ -108,8 +108,7 @@ class ConnectRun:
         """Print the changes, the notes and what went to the trash."""
         if not only_trashed:
             print_changes(self.changes, list(self.rewrites.values()))
-            for note in self.notes:
-                output.line(note)
+            output.lines(self.notes)
         for path in self.trashed:
             output.line(f"skilld moved the earlier {tilde(path)} to its trash.")
 

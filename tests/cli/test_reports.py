@@ -94,6 +94,12 @@ def test_init_records_the_environment(home):
     assert "deploy" in home.links("work/skills")
 
 
+def test_init_does_not_take_a_checkout_that_it_misses_for_the_end_of_links(home):
+    home.skill(".charliebot/skills/deploy")
+    home.link(".claude/skills/scripted", home.skill("src/lib/scripted"))
+    assert "Your own links lead into ~/src/lib. " in home.run("init").stdout
+
+
 def test_init_knows_charliebot(home):
     home.skill(".charliebot/skills/deploy")
     home.skill("code/bot/skills/deploy")

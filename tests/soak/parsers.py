@@ -23,7 +23,7 @@ from skilld.base.git.conflicts import conflict_line
 from skilld.base.git.excludes import hide_from_git
 from skilld.base.problems import SkilldError
 from skilld.base.text import decode
-from skilld.checks.capabilities.files import files_in
+from skilld.checks.capabilities.reading import files_in
 from skilld.checks.discovery.probe import ProbeError, read_reply
 from skilld.checks.discovery.traits import examine
 from skilld.checks.leaks.host_details import HostDetails

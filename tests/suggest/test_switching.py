@@ -5,7 +5,7 @@ import stat
 
 import pytest
 
-from skilld.agents.hooks import Addition, command_hook
+from skilld.agents.model import Addition, command_hook
 from skilld.base.problems import SkilldError
 from skilld.suggest.hooks import edited
 from tests.support.home import codes, snapshot

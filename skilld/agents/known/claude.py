@@ -7,14 +7,16 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from skilld.agents.context import Budget, ListEntry, Recipe, SkillList
-from skilld.agents.hooks import Addition, PromptHook, command_hook
 from skilld.agents.model import (
+    Addition,
     Agent,
     Call,
     Environment,
     Folders,
+    PromptHook,
     Records,
     Totals,
+    command_hook,
     files_read_by,
     skills_loaded_by,
     texts_of,

@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from skilld.agents.context import Budget, ListEntry, Recipe, SkillList
-from skilld.agents.hooks import Approval, PromptHook, command_hook
 from skilld.agents.model import (
     Agent,
+    Approval,
     Call,
     Environment,
     Folders,
+    PromptHook,
     Records,
+    command_hook,
     skills_read_by,
     texts_of,
 )

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from skilld.agents.context import ALL_OF_XML, ANY_MODEL, Budget, ListEntry, Recipe, SkillList, read_xml_list
-from skilld.agents.hooks import Addition, PromptHook
 from skilld.agents.model import (
+    Addition,
     Agent,
     Call,
     Environment,
     Folders,
+    PromptHook,
     Records,
     files_read_by,
     skills_loaded_by,

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from skilld.agents.context import Recipe, read_xml_list
-from skilld.agents.hooks import Addition, PromptHook, command_hook
 from skilld.agents.model import (
+    Addition,
     Agent,
     Call,
     Environment,
     Folders,
+    PromptHook,
     Records,
+    command_hook,
     files_read_by,
     skills_loaded_by,
 )

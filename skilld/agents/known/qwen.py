@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from skilld.agents.context import ALL_OF_XML, ANY_MODEL, Budget, Recipe, read_xml_list
-from skilld.agents.hooks import PromptHook, command_hook
 from skilld.agents.model import (
     Agent,
     Call,
     Environment,
     Folders,
+    PromptHook,
     Records,
+    command_hook,
     skill_expanded_in,
     skills_loaded_by,
     skills_read_by,

@@ -10,9 +10,8 @@ from skilld.base.lines import Group, Item, Style, group_by
 from skilld.base.paths import path_and_parents, real_path, tilde, within, within_any
 from skilld.base.problems import Severity
 from skilld.base.text import Mask, plural
-from skilld.checks.capabilities.files import list_files
 from skilld.checks.capabilities.model import GRAVE_FACTS, NOT_READ, Capability, Kind, Mention
-from skilld.checks.capabilities.reading import capabilities_of
+from skilld.checks.capabilities.reading import capabilities_of, list_files
 from skilld.checks.excerpts import mask_for, masked_path
 from skilld.checks.model import CheckRun, Progress, Report
 from skilld.checks.scanning import Rule, Sarif, SarifResult, given_paths

@@ -44,24 +44,23 @@ def probe_targets(inputs: Inputs) -> list[ProbeTarget]:
     return [*map(ProbeTarget, inputs.agents), *extra_targets.values()]
 
 
-def add_agent_flag(parser: argparse.ArgumentParser) -> None:
-    """Add the flag `--agent`, which `chosen_agents` reads."""
-    flag = parser.add_argument(
-        "--agent", metavar="A", action="append", help="only this agent; may be repeated"
-    )
+def add_agent_flag(parser: "argparse._ActionsContainer") -> None:
+    """Add the flag `--agent`, as the list `agents`."""
+    words = "only for this agent; may be repeated"
+    flag = parser.add_argument("--agent", dest="agents", metavar="A", action="append", default=[], help=words)
     flag.completer = lambda **_: list(registry())  # type: ignore[attr-defined]
 
 
 def chosen_agents(options: argparse.Namespace, inputs: Inputs) -> list[str] | None:
     """Return the agents that `--agent` names, or None for all. Raise if one is unknown or not served."""
-    agents: list[str] | None = options.agent
+    agents: list[str] = options.agents
     served = {target.agent for target in probe_targets(inputs)}
-    for agent in agents or ():
+    for agent in agents:
         refuse_unknown_agent(agent)
         if agent not in served:
             remedy = "Add it to `agents` in the config."
             raise InputError("unknown-agent", agent, f"skilld does not serve {agent} here.", remedy)
-    return agents
+    return agents or None
 
 
 def folders_read(survey: Survey, target: ProbeTarget) -> list[Folder]:
