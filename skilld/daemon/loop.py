@@ -135,6 +135,7 @@ class Daemon:
 
     def _begin_rescan(self) -> None:
         self._rescan_due = True
+        self._store.lister.forget()  # a rescan's pass reads everything
         self._rescans += 1
         if self._rescans % _THOROUGH_RESCAN_EVERY == 0:
             self._shortcut.assume_change()

@@ -66,6 +66,9 @@ class Lister:
     def __init__(self) -> None:
         self._last: dict[str, tuple[Stamp, Listing]] = {}
 
+    def forget(self) -> None:
+        self._last = {}
+
     def list(
         self, folders: Iterable[Folder], known: RightCopies, ledger: Ledger, mounts: RemoteMounts
     ) -> dict[str, Listing]:
