@@ -112,7 +112,7 @@ def draft_config(
     for path, count in linked.most_common():
         if any(within(real_path(path), real_path(root.path)) for root in plugins.roots):
             continue  # the next upgrade may move it, and `enable plugin:NAME` follows that
-        why = f"{plural(count, 'existing link')} lead here. Remove the #s to manage them."
+        why = f"You have {plural(count, 'link')} into this folder. Remove the #s to make it a root."
         sections.append(root_section(path, why, active=False)._replace(is_linked_into=True))
     sections = [_offer_shared(each, environment, is_shared) for each in _without_repeated_roots(sections)]
 

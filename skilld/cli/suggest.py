@@ -5,11 +5,12 @@ import os
 import sqlite3
 import sys
 
-from skilld.agents import refuse_unknown_agent, registry
+from skilld.agents import refuse_unknown_agent
 from skilld.base.paths import real_path
 from skilld.base.problems import InputError, Problem, warning
 from skilld.base.requests import SwitchSuggestions
 from skilld.base.text import decode
+from skilld.checks.discovery.targets import add_agent_flag
 from skilld.daemon.serving import SERVE, echo_events, serve
 from skilld.index import offers
 from skilld.links.inputs import Accept, load_inputs
@@ -20,7 +21,7 @@ from skilld.suggest import indexing
 from skilld.suggest.hooks import HOOK_STOPPED, SUGGEST, steps_left
 from skilld.suggest.loading import load
 from skilld.terminal import output
-from skilld.terminal.arguments import Subcommand, add_skill_name, complete_with, open_store
+from skilld.terminal.arguments import Subcommand, add_skill_name, open_store
 from skilld.terminal.proposals import add_yes_and_json, confirm_and_apply, stdout_unless_json
 
 
@@ -29,10 +30,7 @@ def _configure_suggest(parser: argparse.ArgumentParser) -> None:
     states = parser.add_mutually_exclusive_group()
     for state, words in {"on": "set up the agents' prompt hook", "off": "take it out again"}.items():
         states.add_argument(f"--{state}", dest="state", action="store_const", const=state, help=words)
-    agent = parser.add_argument(
-        "--agent", dest="agents", metavar="A", action="append", default=[], help="only for this agent"
-    )
-    complete_with(agent, lambda **_: list(registry()))
+    add_agent_flag(parser)
     parser.add_argument("--for-daemon", help=argparse.SUPPRESS)
     add_yes_and_json(parser)
 
@@ -93,8 +91,7 @@ def _switch(arguments: argparse.Namespace, store: Store) -> int:
         request = SwitchSuggestions(arguments.state, tuple(arguments.agents))
         code = confirm_and_apply(arguments, store, switch_suggestions(context, request))
     with stdout_unless_json(arguments):
-        for step in steps_left(load_inputs(store)) if request.state == "on" else ():
-            output.line(step)
+        output.lines(steps_left(load_inputs(store)) if request.state == "on" else ())
     return code
 
 

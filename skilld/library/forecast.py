@@ -220,7 +220,7 @@ def with_similar_named(store: Store, context: LibraryContext, operation: Operati
     drafts = {} if context.project else {source.name: draft for source, draft in sources if source}
     if not (drafts and context.library.with_plugins().sources.entries):
         return operation
-    from skilld.suggest.similar import similar_to_drafts  # it imports sqlite3, which is slow
+    from skilld.suggest.indexing import similar_to_drafts  # it imports sqlite3, which is slow
 
     lines = list(operation.lines)
     firsts = {line.name: line for line in lines if isinstance(line, SkillLine)}

@@ -98,8 +98,7 @@ def _run_list(arguments: argparse.Namespace) -> int:
     if entries:
         agents = {"AGENTS": [",".join(getting[each.source]) or "none" for each in entries]} if getting else {}
         _print_sources(survey, [entries], agents, arguments.verbose)
-        for remark in remarks:
-            output.line(remark, stream=sys.stderr)
+        output.lines(remarks, sys.stderr)
     elif arguments.project:
         output.line(f"This project has no skills. Add one:  {Command('install SOURCE --project')}")
     elif not arguments.name:
@@ -115,7 +114,7 @@ def _run_list(arguments: argparse.Namespace) -> int:
 def _list_what_can_go(arguments: argparse.Namespace) -> int:
     # Slimming and the index are slow to import.
     from skilld.reports.pruning import Weighing
-    from skilld.suggest.similar import similar_groups
+    from skilld.suggest.indexing import similar_groups
 
     if arguments.matrix or arguments.project:
         message = "--sort, --unused and --similar cannot go with --matrix or --project."
@@ -167,8 +166,7 @@ def _list_what_can_go(arguments: argparse.Namespace) -> int:
     sys.stdout.flush()
     if groups and sys.stdout.isatty():
         output.line()
-    for note in notes:
-        output.line(note, stream=sys.stderr)
+    output.lines(notes, sys.stderr)
     output.problems(problems, sys.stderr, SEE_STATUS)
     return int(bool(failures))
 

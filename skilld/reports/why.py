@@ -209,19 +209,16 @@ def _print(explanation: Explanation) -> None:
     for path, agents in explanation.in_project.items():
         readers = join_words(map(title, agents)) or "no agent"
         output.line(f"  This project has its own at {tilde(path)}, for {readers}.")
-    if explanation.sources or explanation.found:
-        output.heading("Sources")
-        rows = [
-            (entry.source.label, tilde(entry.source.path), f"{entry.state}: {why}")
-            for entry, why in explanation.sources.items()
-        ]
-        output.columns(
-            [*rows, *(("found", tilde(each.path), "not in your library") for each in explanation.found)], "  "
-        )
+    rows = [
+        (entry.source.label, tilde(entry.source.path), f"{entry.state}: {why}")
+        for entry, why in explanation.sources.items()
+    ]
+    rows += (("found", tilde(each.path), "in no root") for each in explanation.found)
+    output.section("Sources", rows)
     if explanation.placement.filter:
         output.line(f"  The config says that it is {explanation.placement.filter}.")
-    _print_table("Links", [(tilde(link.path), link.state_text) for link in explanation.links])
-    _print_table("References", explanation.relations.rows())
+    output.section("Links", [(tilde(link.path), link.state_text) for link in explanation.links])
+    output.section("References", explanation.relations.rows())
     _print_agents(explanation)
     if any(not note.dismissed for note in explanation.notes):
         output.heading("Lint")
@@ -240,16 +237,7 @@ def _print(explanation: Explanation) -> None:
             output.line("  ", dated(record))
 
 
-def _print_table(heading: str, rows: Sequence[Sequence[Piece]]) -> None:
-    if rows:
-        output.heading(heading)
-        output.columns(rows, "  ")
-
-
 def _print_agents(explanation: Explanation) -> None:
-    if not explanation.cells:
-        return
-    output.heading("Agents")
     rows: list[tuple[Piece, Piece, Piece]] = []
     for agent, cell in explanation.cells.items():
         result, switch = explanation.probes[agent], cell.switch
@@ -260,7 +248,7 @@ def _print_agents(explanation: Explanation) -> None:
         measurement = explanation.measurements.get(agent)
         if measurement and (words := measurement.describe_skill(explanation.path)):
             rows.append(("", "", words))
-    output.columns(rows, "  ")
+    output.section("Agents", rows)
 
 
 def _probe_json(result: CheckResult | None) -> dict[str, object] | None:
