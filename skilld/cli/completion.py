@@ -50,11 +50,9 @@ def _store_what_is_missing(store: Store) -> None:
     wants_names = any(each.startswith(NAMES_OF_KIND) for each in offers)
     # A daemon stores its own verdict, which must have the agents' programs that are on its PATH.
     if wants_names and not (is_held(store.daemon_lock) or standing_verdict(store.places.cache)):
-        # These are slow to import, and only names need them.
-        from skilld.reports.status import short_line
-        from skilld.reports.verdict import store_verdict
+        from skilld.reports.verdict import store_verdict  # it is slow to import, and only names need it
 
-        store_verdict(store, short_line)
+        store_verdict(store)
 
 
 def offers_table() -> Table:

@@ -1,16 +1,34 @@
-"""Joins the problems that have one cause, which a pass and each check report separately."""
+"""Sums up what is wrong, and joins the problems that a pass and the checks report for one cause."""
 
 from collections.abc import Sequence
 
 from skilld.agents import title
 from skilld.base.paths import nearest_of
-from skilld.base.problems import Problem, undismissed
-from skilld.base.text import join_words
+from skilld.base.problems import Problem, tally, undismissed
+from skilld.base.text import join_words, plural
 from skilld.checks.context.results import NOT_MEASURED, NOT_SHOWN, never_told
 from skilld.links.needs import NEED_UNMET
 from skilld.links.survey import Survey
 from skilld.skills.dismissals import NOT_LOADED
 from skilld.skills.losses import SKILL_LOST
+from skilld.status import Status
+
+
+def short_line(status: Status) -> str:
+    return f"skilld: {faults}" if (faults := faults_of(status)) else ""
+
+
+def faults_of(status: Status) -> str:
+    """Sum up what is wrong, or return nothing. It holds no text from a skill, so it is safe in a prompt."""
+    parts = []
+    if not status.daemon.running:
+        parts.append("daemon not running")
+    if status.daemon.hung:
+        parts.append("daemon hung")
+    parts += tally(one_for_each_cause(status.problems, status.survey))
+    if status.pending:
+        parts.append(f"{plural(status.pending, 'change')} pending")
+    return ", ".join(parts)
 
 
 def one_for_each_cause(problems: Sequence[Problem], survey: Survey | None) -> list[Problem]:

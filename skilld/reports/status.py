@@ -9,7 +9,7 @@ from skilld.agents import title
 from skilld.base.clock import ago, iso, span
 from skilld.base.lines import Piece, Style
 from skilld.base.paths import tilde, within_any
-from skilld.base.problems import any_error, problems_json, tally, undismissed
+from skilld.base.problems import any_error, problems_json, undismissed
 from skilld.base.requests import Adopt, Command, ControlService, Resolve, RunCheck
 from skilld.base.text import join_words, plural, quote, some_of
 from skilld.checks.discovery.targets import NAME as DISCOVERY
@@ -19,7 +19,7 @@ from skilld.config.events import Record
 from skilld.links.placement import Where
 from skilld.links.store import Store
 from skilld.links.survey import Survey
-from skilld.reports.causes import one_for_each_cause
+from skilld.reports.causes import faults_of, one_for_each_cause, short_line
 from skilld.skills import State
 from skilld.status import (
     CheckState,
@@ -53,7 +53,7 @@ def _run_status(arguments: argparse.Namespace) -> int:
     if arguments.for_daemon:
         from skilld.reports.verdict import store_verdict  # it imports parts of the daemon
 
-        store_verdict(store, short_line)
+        store_verdict(store)
         return 0
     status = build_status(store)
     if arguments.report:
@@ -80,23 +80,6 @@ def _recent_drift(store: Store) -> list[Record]:
             Query(since=time.time() - 7 * 86400, drift=True), _MOST_SHOWN + 1, within_bytes=1 << 20
         )
     return []  # the log cannot be read, which a pass reports
-
-
-def short_line(status: Status) -> str:
-    return f"skilld: {faults}" if (faults := _faults(status)) else ""
-
-
-def _faults(status: Status) -> str:
-    """Sum up what is wrong, or return nothing. It holds no text from a skill, so it is safe in a prompt."""
-    parts = []
-    if not status.daemon.running:
-        parts.append("daemon not running")
-    if status.daemon.hung:
-        parts.append("daemon hung")
-    parts += tally(one_for_each_cause(status.problems, status.survey))
-    if status.pending:
-        parts.append(f"{plural(status.pending, 'change')} pending")
-    return ", ".join(parts)
 
 
 def _as_json(status: Status, drift: list[Record]) -> dict[str, object]:
@@ -174,7 +157,7 @@ def _target_json(status: TargetStatus) -> dict[str, object]:
 
 
 def _print_headline(status: Status, if_well: str = "") -> None:
-    if faults := _faults(status):
+    if faults := faults_of(status):
         is_error = any_error(status.problems) or not status.daemon.running
         output.line((f"Needs attention: {faults}.", Style.BAD if is_error else Style.WARN))
     else:
@@ -191,7 +174,7 @@ def _print_briefly(status: Status, see_all: str | None) -> None:
     if status.pending:
         output.line(f"To see what is pending:  {Command('sync -n')}")
     started = status.daemon.record.started
-    if reach and _faults(status) and not (any_error(status.problems) or status.pending):
+    if reach and faults_of(status) and not (any_error(status.problems) or status.pending):
         output.line(reach)
     facts = [
         f"Daemon running for {span(time.time() - started)}." if status.daemon.running and started else "",

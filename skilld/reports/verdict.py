@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from skilld.base import verdict, vitals
 from skilld.base.files import COARSEST_TICK_NS, walk
@@ -17,12 +17,13 @@ from skilld.links.liveness import patience
 from skilld.links.passes import is_interrupted
 from skilld.links.store import Store
 from skilld.links.survey import Survey
+from skilld.reports.causes import short_line
 from skilld.skills import COPY_MARKER, SKILL_FILE
 from skilld.status import Status, build_status
 from skilld.terminal.arguments import OFFERED_NAMES
 
 
-def store_verdict(store: Store, short_line: Callable[[Status], str]) -> None:
+def store_verdict(store: Store) -> None:
     """Store the verdict, unless something is under way or has only just changed."""
     store = Store(store.places)  # one that has read no file yet
     disk_is_behind_ns = store.last_pass_ns() - store.last_pass_on_disk_ns()
@@ -34,7 +35,7 @@ def store_verdict(store: Store, short_line: Callable[[Status], str]) -> None:
         # A command that is under way can be killed, and then only its lock tells.
         if survey is None or status.daemon.hung or not survey.is_settled or is_interrupted(survey.inputs):
             return
-        answers = _answers(status, survey, store, reads, short_line)
+        answers = _answers(status, survey, store, reads)
         watch_list = make_watch_list(store, survey, {k: v for k, v in schedules(survey, store).items() if v})
     reads.contents.update(_paths_read(survey, store, watch_list))
     # These are real already, which saves resolving thousands of paths.
@@ -56,9 +57,7 @@ def store_verdict(store: Store, short_line: Callable[[Status], str]) -> None:
         verdict.write_cached(f"{store.places.cache}/{verdict.VERDICT_FILE}", stored)
 
 
-def _answers(
-    status: Status, survey: Survey, store: Store, reads: Reads, short_line: Callable[[Status], str]
-) -> "verdict.Answers | None":
+def _answers(status: Status, survey: Survey, store: Store, reads: Reads) -> "verdict.Answers | None":
     """Return the answers for a process that has the recorded environment, which this one need not have."""
     inputs, record = survey.inputs, status.daemon.record
     # A connected checkout is read in many more ways, and a missing config is a problem only in some places.

@@ -26,7 +26,7 @@ from skilld.base.verdict import standing_answers, standing_verdict, write_cached
 from skilld.cli.completion import offers_table
 from skilld.cli.parser import COMMANDS, build
 from skilld.links.store import Store
-from skilld.reports.status import short_line
+from skilld.reports.causes import short_line
 from skilld.status import build_status
 from skilld.terminal.arguments import OFFERED_NAMES
 from tests.support.copies import BOX, MARKER
