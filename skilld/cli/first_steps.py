@@ -48,6 +48,8 @@ def print_findings(
         for root, _, counts in root_statuses(survey)
     ]
     output.line("Your library: ", join_words(folders))
+    if shared := [tilde(root.path) for root in survey.inputs.config.roots if root.shared]:
+        output.line("Shared with others, and so checked for leaks: ", join_words(shared))
     output.lines(_skills_elsewhere(survey, sections))
     if verbose:
         rows = [(tilde(each.path), each.why) for each in sections if each.header == ROOTS and not each.active]

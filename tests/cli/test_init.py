@@ -27,4 +27,5 @@ def test_init_offers_shared_for_a_root_with_a_remote(home, how, shared):
     else:
         said = home.run("init", *roots, *filter(None, [how])).stdout
         assert ("~/team/skills has a git remote" in said) != shared
+        assert ("checked for leaks: ~/team/skills" in said) == shared
     assert [root["shared"] for root in status(home)["roots"]] == [False, shared, False]
