@@ -12,6 +12,7 @@ from skilld.base.text import BYTES_PER_TOKEN, join_words, plural, some_of
 from skilld.checks.discovery.traits import examining_once
 from skilld.checks.lint.lists import PredictedList, predicted_lists, tokens_of
 from skilld.choices.switching import on_demand_remarks
+from skilld.links.needs import Needs
 from skilld.links.on_demand import FINDER
 from skilld.links.placement import Where
 from skilld.links.store import Store
@@ -63,7 +64,7 @@ def fit(store: Store, survey: Survey, request: Fit, verbose: bool = False) -> Op
         movable = _best_first(survey, _movable(survey))
         # With all of these on demand, the lists have what cannot move, and the finder skill.
         least = _limits(predicted_lists(without(movable), examine), tokens)
-        moved = _past_the_limits(movable, _limits(before, tokens), least)
+        moved = _past_the_limits(movable, survey.needs, _limits(before, tokens), least)
         after = without(moved)
     lists, names = predicted_lists(after, examine), sorted(source.name for source in moved)
     lines = [*_summary(after, names, tokens, verbose), *_comparison(before, lists)]
@@ -98,15 +99,18 @@ def _limits(lists: Lists, tokens: int) -> list[Limit]:
 
 
 def _movable(survey: Survey) -> list[Source]:
-    """Return the listed skills that would leave the lists, and could still be reached."""
+    """Return the listed skills that would leave the lists, could still be reached, and break no other."""
     reaches = Reaches(survey)
     staying = critical_names(survey.inputs) | set(map(str.casefold, names_in_agent_folders(survey)))
-    return [
+    listed = [each for each in survey.sources.effective if survey.placements.of(each).where is Where.HOME]
+    movable = [
         source
-        for source in survey.sources.effective
-        if survey.placements.of(source).where is Where.HOME and source.name.casefold() not in staying
+        for source in listed
+        if source.name.casefold() not in staying
         if reaches.of(source) and not any(reaches.switched(source, "user-invocable-only"))
     ]
+    needed = {need.skill for need in survey.needs.skills_behind(set(listed).difference(movable))}
+    return [source for source in movable if source not in needed]
 
 
 def _best_first(survey: Survey, sources: Sequence[Source]) -> list[Source]:
@@ -125,21 +129,23 @@ def _best_first(survey: Survey, sources: Sequence[Source]) -> list[Source]:
 
 
 def _past_the_limits(
-    sources: Sequence[Source], limits: Sequence[Limit], least: Sequence[Limit]
+    sources: Sequence[Source], needs: Needs, limits: Sequence[Limit], least: Sequence[Limit]
 ) -> list[Source]:
-    """Give each source its room in turn, out of what is left of each limit. Return those that get none."""
-    moved, left = [], [limit.left for limit in least]
+    """Give each source its room in turn, with the skills that it needs. Return those that get none."""
+    without_room, left = dict.fromkeys(sources), [limit.left for limit in least]
     for source in sources:
+        wanted = [source, *(need.skill for need in needs.skills_behind([source]) if need.skill)]
+        group = [each for each in wanted if each in without_room]
         # A shared plugin's skill stays in the list of its own agent, and so has its room there already.
         sizes = [
-            0 if source.path in staying.sizes else limit.sizes.get(source.path, 0)
+            sum(limit.sizes.get(each.path, 0) for each in group if each.path not in staying.sizes)
             for limit, staying in zip(limits, least, strict=True)
         ]
         if all(size <= max(room, 0) for size, room in zip(sizes, left, strict=True)):
             left = [room - size for size, room in zip(sizes, left, strict=True)]
-        else:
-            moved.append(source)
-    return moved
+            for each in group:
+                del without_room[each]
+    return list(without_room)
 
 
 def _summary(after: Survey, moved: Sequence[str], tokens: int, verbose: bool) -> Iterator[str]:
@@ -178,8 +184,8 @@ def _still_too_long(lists: Lists, tokens: int) -> Iterator[str]:
     if agents:
         yield (
             f"The list stays too long for {some_of(list(map(title, agents)))}. "
-            "Critical and manual skills, trigger shells, and skills in an agent's own folder or plugins "
-            "cannot move. "
+            "Critical and manual skills, trigger shells, skills in an agent's own folder or plugins, "
+            "and the skills that these need cannot move. "
             f"To see them:  {Command('slim audit')}"
         )
 

@@ -166,7 +166,7 @@ def test_fitting_moves_no_shared_skill_for_the_list_of_the_plugins_own_agent(hom
     home.run("enable", "plugin:kit")
     said = home.run("slim", "fit", "--tokens", "300", "--yes").stdout
     assert linked(home) == {".agents": ["s0", "s1", "s2", "s3"]}
-    assert "plugins cannot move" in said
+    assert "or plugins, and the skills that these need cannot move" in said
 
 
 def test_a_plugin_is_shared_with_one_agent_alone(home, kit):

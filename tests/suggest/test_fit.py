@@ -86,6 +86,20 @@ def test_what_cannot_move_stays_and_counts(grown):
     assert codes(grown.json("status", code=3)) == []
 
 
+def test_a_listed_skill_keeps_listed_what_it_needs(grown):
+    for name, needed in (("skill-00", "skill-11"), ("skill-11", "skill-10"), ("skill-01", "skill-09")):
+        with open(grown / f"lib/{name}/SKILL.md", "a") as file:
+            file.write(f"First read `../{needed}/SKILL.md`.\n")
+        os.utime(grown / f"lib/{name}/SKILL.md", (0, 0))
+    fit(grown, 560)
+    assert listed(grown) == ["skill-00", "skill-02", "skill-10", "skill-11", FINDER]
+    grown.run("slim", "audit")
+    grown.run("slim", "review", "--critical", "skill-11")
+    fit(grown, 0)
+    assert listed(grown) == ["skill-10", "skill-11", FINDER]
+    assert codes(grown.json("status", code=3)) == []
+
+
 def test_it_is_the_remedy_for_an_agents_own_budget(grown):
     def over_budget():
         return [each for each in grown.json("check", "lint")["findings"] if each["rule"] == "over-budget"]
