@@ -41,7 +41,7 @@ def pair_with_latest(
     }
     moved = {version.path for version in paired.values()}
     others = {path: version for path, version in at_path.items() if path not in moved}
-    paired |= {new: others.pop(old) for old, new in renamed.items() if old in others}
+    paired |= {new: others.pop(old.path) for old, new in renamed.items() if old in others}
     new = [
         Seen(each.path, each.name, digest=library.readings[each.path].digest, description=each.description)
         for each in sources
@@ -51,7 +51,7 @@ def pair_with_latest(
         lost = {loss.path for loss in library.losses}  # the passes have seen that these did not move
         gone = [_seen(history, each) for path, each in reversed(others.items()) if path not in lost]
         for old, path in match_moves(gone, new, (each.description for each in paired.values())).items():
-            paired[path] = others.pop(old)
+            paired[path] = others.pop(old.path)
         # What is left in an old place is that skill under a new name.
         paired |= {path: others[path] for path, *_ in new if path in others and path not in paired}
     paired_ids = {version.id for version in paired.values()}

@@ -140,7 +140,7 @@ def _without_moves(
         if path not in last and path not in were_away
     ]
     stayed = (reading.description for path, reading in last.items() if path in library.readings)
-    moved = match_moves(gone, new, stayed)
+    moved = {each.path for each in match_moves(gone, new, stayed)}
     return [
         loss
         for loss in losses

@@ -98,8 +98,8 @@ def _skill_of(dismissal: Dismissal) -> str:
 
 def match_moves(
     gone: Sequence[Seen], new: Sequence[Seen], other_descriptions: Iterable[str]
-) -> dict[str, str]:
-    """Return the new path of each skill that has moved, by its old path.
+) -> dict[Seen, str]:
+    """Return the new path of each skill that has moved. Several may have gone from one path, in turn.
 
     A skill has moved if one with the same SKILL.md, or else the same description, or else the same name
     has appeared. A description counts last if several new skills have it, and never if one that stayed has.
@@ -113,7 +113,7 @@ def match_moves(
         lambda each: each.name.casefold(),
         lambda each: "" if each.description in common else each.description,
     )
-    moves: dict[str, str] = {}
+    moves: dict[Seen, str] = {}
     for mark_of in in_order:
         taken = set(moves.values())
         candidates = defaultdict(list)
@@ -121,8 +121,8 @@ def match_moves(
             if each.path not in taken and mark_of(each):
                 candidates[mark_of(each)].append(each.path)
         for each in gone:
-            if each.path not in moves and candidates[mark_of(each)]:
-                moves[each.path] = candidates[mark_of(each)].pop(0)
+            if each not in moves and candidates[mark_of(each)]:
+                moves[each] = candidates[mark_of(each)].pop(0)
     return moves
 
 
@@ -156,11 +156,11 @@ def find_moves(
 
     moves = []
     for olds in (gone, departed):
-        known = olds if olds is gone else [each._replace(name="") for each in olds]
-        matched = match_moves(known, list(by_path.values()), common)
-        for old in olds:
-            if old.path in matched:
-                now = by_path.pop(matched[old.path])
+        known = {each if olds is gone else each._replace(name=""): each for each in olds}
+        matched = match_moves(list(known), list(by_path.values()), common)
+        for key, old in known.items():
+            if key in matched:
+                now = by_path.pop(matched[key])
                 is_sure = old.digest == now.digest or (olds is gone and has_own_description(old, now))
                 moves.append(Move(old, now, sure_if(is_sure)))
     placed = {move.old for move in moves}

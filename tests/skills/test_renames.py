@@ -53,6 +53,14 @@ def test_a_skill_that_went_earlier_needs_more_evidence(new, verdict):
     assert find_moves([], [new], [], departed=[OLD]) == ([Move(OLD, new, verdict)] if verdict else [])
 
 
+def test_of_two_skills_that_went_from_one_folder_in_turn_the_right_one_is_followed():
+    olds, move = (
+        [at("lib/a", name="first", description="Zips."), OLD],
+        Move(OLD, NEW._replace(digest=OLD.digest)),
+    )
+    assert find_moves(olds, [move.new], []) == find_moves([], [move.new], [], departed=olds) == [move]
+
+
 def choices(name, dismissed=None):
     return Policy(
         disabled=frozenset([name]),
