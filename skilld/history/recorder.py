@@ -41,7 +41,7 @@ def pair_with_latest(
     }
     moved = {version.path for version in paired.values()}
     others = {path: version for path, version in at_path.items() if path not in moved}
-    paired |= {new: others.pop(old.path) for old, new in renamed.items() if old in others}
+    paired |= {new: others.pop(old) for old, new in renamed.items() if old in others}
     new = [
         Seen(each.path, each.name, digest=library.readings[each.path].digest, description=each.description)
         for each in sources
