@@ -37,7 +37,7 @@ from skilld.skills import COPY_MARKER
 
 _RESCAN = 60
 _STARTING_SECONDS = 45  # for the checks that a daemon runs once after its start
-_WARM_UP_SECONDS = 10
+_WARM_UP_SECONDS = 60  # the daemon answers the first changes at once, and then slows down
 _SECONDS_BETWEEN_EDITS = 5
 _MOST_RUNS = 5  # each waits some seconds for the daemon to come to rest
 _COPIES = "copies"

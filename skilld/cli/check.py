@@ -14,7 +14,7 @@ from skilld.checks.model import Check, Report
 from skilld.checks.running import all_checks, run_check, run_for_daemon, run_with_defaults
 from skilld.checks.scanning import to_sarif
 from skilld.config.check_results import CheckStatus, overall
-from skilld.daemon.serving import echo_events
+from skilld.daemon.serving import SERVE, echo_events, serve
 from skilld.links.store import Store
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, add_json, add_project, add_verbose, open_store, subcommand
@@ -39,7 +39,7 @@ def _configure_check(parser: argparse.ArgumentParser) -> None:
         check.configure(own)
         add_verbose(own, default=argparse.SUPPRESS)
         add_json(own, default=argparse.SUPPRESS)
-        own.add_argument("--for-daemon", choices=("timer", "change"), help=argparse.SUPPRESS)
+        own.add_argument("--for-daemon", choices=("timer", "change", SERVE), help=argparse.SUPPRESS)
 
 
 def _run_check(arguments: argparse.Namespace) -> int:
@@ -73,8 +73,15 @@ def _for_daemon(arguments: argparse.Namespace, store: Store) -> int:
     """Print only the events, which the daemon passes on. The result goes to the state folder."""
     os.nice(10)
     echo_events(store)
-    with suppress(InputError):  # which is recorded as a problem already
-        run_for_daemon(store, arguments.check, arguments, after_change=arguments.for_daemon == "change")
+
+    def run(_: object = None) -> None:
+        with suppress(InputError):  # which is recorded as a problem already
+            run_for_daemon(store, arguments.check, arguments, after_change=arguments.for_daemon != "timer")
+
+    if arguments.for_daemon == SERVE:
+        serve(run)
+    else:
+        run()
     return 0
 
 

@@ -4,7 +4,6 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from skilld.base.clock import iso
 from skilld.base.lines import Piece, Style
@@ -14,7 +13,7 @@ from skilld.base.requests import Command, Restore, exactly
 from skilld.base.text import join_words, plural
 from skilld.config.event_reading import local_time
 from skilld.daemon.serving import SERVE, echo_events, serve
-from skilld.history.recording import open_history, record_for_daemon
+from skilld.history.recording import DaemonRecorder, open_history
 from skilld.library.versions import VersionReport, read_diff, read_history, select_recorded
 from skilld.links.inputs import Accept
 from skilld.links.survey import Survey
@@ -51,9 +50,9 @@ def _run_history(arguments: argparse.Namespace) -> int:
         store = open_store(arguments)
         echo_events(store)
         if arguments.for_daemon == SERVE:
-            serve(partial(record_for_daemon, store, False))
+            serve(DaemonRecorder(store).record)
         else:
-            record_for_daemon(store, maintain=arguments.for_daemon == "timer")
+            DaemonRecorder(store).record(maintain=arguments.for_daemon == "timer")
         return 0
     survey = survey_now(arguments, Accept.LAST_GOOD)
     with open_history(open_store(arguments), survey) as history:

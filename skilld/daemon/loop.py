@@ -32,6 +32,7 @@ _DEFAULT_RESCAN = 60.0
 _THOROUGH_RESCAN_EVERY = 10  # such a rescan always makes a pass, and tries the refused watches again
 _RETRY_AFTER_FAILURE = 5.0
 _SETTLING_TIME = 0.25
+_RESTLESS_DELAY = 15.0  # for a pass that only a file which is written again and again has asked for
 _LOSS_DELAY = 1.5  # a skill that is missing for less time may be in the middle of a save or a checkout
 
 
@@ -113,6 +114,9 @@ class Daemon:
 
     def _wait_and_work(self) -> None:
         """Sleep until something happens or a timer is due, and then do all that is due."""
+        if self._watcher.has_changes:
+            self._timers.soon("retry", _RESTLESS_DELAY)
+            self._shortcut.expect_pass()
         needs_pass = self._wakeup.wait(self._timers.until_next())
         due = self._timers.due()
         if "keepalive" in due:
@@ -241,6 +245,7 @@ class Daemon:
     def _reconcile(self, inputs: Inputs) -> tuple[Survey, tuple[Problem, ...]]:
         """Run the pass itself, and update the backoff and the checks' schedules from its outcome."""
         contested = self._backoff.contested(time.monotonic())
+        self._timers.cancel("retry")  # this pass plans the next, if one is needed
         known, self._right_copies, changed = self._right_copies, RightCopies(), self._watcher.take_changed()
         # Other people's dangling links wait for a rescan: their owner may be half way through an update.
         options = Options(
@@ -259,10 +264,11 @@ class Daemon:
         if self._deletions.is_waiting or not all(loss.confirmed for loss in losses):
             self._timers.soon("retry", _LOSS_DELAY / 2)
         if not outcome.survey.copies.settled:  # or the next rescan would hash them, and write the hashes
-            self._timers.soon("retry", _SETTLING_TIME)
+            self._timers.soon("retry", _RESTLESS_DELAY if self._watcher.is_restless else _SETTLING_TIME)
         if any(listing.is_being_written for listing in outcome.survey.listings.values()):
             self._timers.soon("retry", _RETRY_AFTER_FAILURE)  # no event tells that the writer was killed
-        if outcome.changes or outcome.rewrites or outcome.survey.plan.folders:
+        is_polled = self._watcher.poller.polls_any({change.folder.real for change in outcome.changes})
+        if is_polled or outcome.rewrites or outcome.survey.plan.folders:
             self._watcher.poller.assume_change()
         left_alone = outcome.survey.plan.contested
         self._backoff.record(outcome.changes, left_alone, time.monotonic())

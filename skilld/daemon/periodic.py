@@ -169,12 +169,14 @@ def _history_schedule(survey: Survey, store: Store) -> Schedule | None:
 
 
 def _index_schedule(survey: Survey) -> Schedule | None:
-    """Update the index ahead of the prompt hook and of an agent's search, which would have to wait for it."""
+    """Update the index ahead of the prompt hook and of a search, which would otherwise do that themselves."""
     inputs = survey.inputs
     if not (inputs.machine.suggesting or inputs.policy.on_demand):
         return None
     subject = survey.readings, inputs.config, inputs.policy, inputs.machine
-    return Schedule(interval=3600, timeout=600, subject=subject, delay=1, burst=3, gap=30, serves=True)
+    return Schedule(
+        interval=3600, timeout=600, subject=subject, delay=1, burst=3, gap=60, retries=1, serves=True
+    )
 
 
 def _recheck_schedule(survey: Survey) -> Schedule | None:
@@ -197,7 +199,7 @@ class PeriodicCommand:
         self._covers_all = False  # whether the next run must, because more than some files may have changed
         self._was_asked = False  # whether the last run was a request
         self._config_path = ""
-        self._starts: deque[float] = deque()  # of the last few runs that followed a change
+        self._paid_off = 0.0  # when the runs so far would be over, if each took a whole gap
         self._failures = 0  # in a row
         self.schedule: Schedule | None = None
         self.problems: list[Problem] = []
@@ -248,9 +250,8 @@ class PeriodicCommand:
 
     def _plan_run(self, schedule: Schedule, delay: float) -> None:
         """Run after this delay, or later if there have just been many runs."""
-        if len(self._starts) >= schedule.burst:
-            delay = max(delay, self._starts[0] + schedule.burst * schedule.gap - time.monotonic())
-        self._timers.soon(self._change_timer, delay)
+        allowed = self._paid_off - (schedule.burst - 1) * schedule.gap
+        self._timers.soon(self._change_timer, max(delay, allowed - time.monotonic()))
 
     def _take_result(self, result: Finished, echo: Callable[[list[str]], None] | None) -> bool:
         """Pass on the events of a run, and try again if it failed. Return whether it may have news."""
@@ -277,7 +278,7 @@ class PeriodicCommand:
         now = time.monotonic()
         paths = self._settling.take_due(now)
         if paths or self._covers_all:
-            self._starts = deque([*self._starts, now], maxlen=schedule.burst)
+            self._paid_off = max(self._paid_off, now) + schedule.gap
             changed = None if self._covers_all or len(paths) > _MOST_CHANGED else paths
             self._was_asked, self._covers_all = schedule.serves, False
             if schedule.serves:

@@ -74,6 +74,9 @@ class Poller:
         self.changed()  # to have something to compare with
         return True
 
+    def polls_any(self, paths: set[str]) -> bool:
+        return not paths.isdisjoint(self._paths)
+
     def assume_change(self) -> None:
         """Make the next poll report a change.
 
@@ -186,6 +189,10 @@ class RescanShortcut:
     def assume_change(self) -> None:
         """Make the next rescan a pass."""
         self._confirmed = None
+
+    def expect_pass(self) -> None:
+        """Store no verdict before the next pass, which would outdate it."""
+        self._timers.cancel("verdict")
 
     def after_pass(self, survey: Survey, problems: Sequence[Problem], is_rescan: bool) -> None:
         """Confirm the verdict, or plan a new one. A problem can end unseen, as when a disk has room again."""

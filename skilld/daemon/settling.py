@@ -1,6 +1,8 @@
-"""Tells when each changed file is worth a look: once it is quiet, and now and then if it never is."""
+"""Tells when a changed file is worth a look, so that one which is written all the time costs little."""
 
+from collections import OrderedDict
 from collections.abc import Iterable
+from math import inf
 from typing import NamedTuple
 
 from skilld.history.model import BUSY_PERIOD, SETTLE
@@ -44,3 +46,29 @@ class Settling:
         """Return the seconds until a file may be due, or None if there is none."""
         waits = (min(file.changed + _QUIET, file.deadline) - now for file in self._files.values())
         return min(waits, default=None)
+
+
+_REST = 8.0  # seconds without a write, after which a file is restless no longer
+_MOST_WRITES = 5  # those within one second count as one
+
+
+class Restless:
+    """The files that are written again and again, such as logs."""
+
+    def __init__(self) -> None:
+        self._files: OrderedDict[str, tuple[float, int]] = OrderedDict()  # the last write, and their number
+        self._until = -inf
+
+    def note_write(self, path: str, now: float) -> bool:
+        """Return whether the file is restless."""
+        while self._files and next(iter(self._files.values()))[0] < now - _REST:
+            self._files.popitem(last=False)
+        last, writes = self._files.pop(path, (now, 1))
+        writes += int(now) != int(last)
+        self._files[path] = now, writes
+        if writes > _MOST_WRITES:
+            self._until = now + _REST
+        return writes > _MOST_WRITES
+
+    def has_any(self, now: float) -> bool:
+        return now < self._until

@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+import time
 from collections import Counter, deque
 from collections.abc import Callable, Collection
 
@@ -10,9 +11,10 @@ from skilld.base.paths import nearest_of, tilde, within, within_any
 from skilld.base.problems import Problem, reason, warning
 from skilld.daemon.listener import Listener, PathEvent, WatchSpec, is_covered
 from skilld.daemon.polling import FileChanges, Poller, has_more_folders
+from skilld.daemon.settling import Restless
 from skilld.daemon.watch_list import WatchList
 from skilld.daemon.watchdog_internals import pruned_names
-from skilld.skills import SKILL_FILE
+from skilld.skills import COPY_MARKER, SKILL_FILE
 
 _MOST_FLAT_WATCHES = 96  # each watch costs a thread
 # A tree is too large for a recursive watch if it has more folders than the first number, plus the second
@@ -43,6 +45,7 @@ class Watcher:
         self._watches: dict[str, WatchSpec] = {}
         self._chosen_for: tuple[object, ...] = ()  # all that the choice of `_watches` depended on
         self._changed: deque[str | None] = deque()  # the paths that asked for a pass; None stands for any
+        self._restless = Restless()
         self.files = FileChanges()
         self.poller = Poller()
         self.polled: tuple[str, ...] = ()  # for `status`: what is polled although there are events, and why
@@ -53,13 +56,32 @@ class Watcher:
         if watch_list.needs_pass(event.path, event.content_only):
             is_far_reaching = event.path in watch_list.entries or event.path in watch_list.categories
             self._changed.append(None if is_far_reaching else event.path)
-            self._request_pass()
+            if is_far_reaching or not self._may_wait(event):
+                self._request_pass()
+            elif len(self._changed) == 1:
+                self._wake()
         if self.files.record_event(event.path):
             self._wake()
         if event.new_folder and (tree := nearest_of(event.path, watch_list.trees)):
             self._new_folders[tree] += 1
             if self._new_folders[tree] == _NEW_FOLDERS_BEFORE_RECOUNT:
                 self._request_pass()
+
+    def _may_wait(self, event: PathEvent) -> bool:
+        """Tell whether this is a write to a restless file, or may be the renewal of its copy."""
+        if event.content_only:
+            return self._restless.note_write(event.path, time.monotonic())
+        if not self.is_restless or os.path.dirname(event.path) not in self.watch_list.targets:
+            return False
+        return not os.path.islink(event.path) and os.path.exists(f"{event.path}/{COPY_MARKER}")
+
+    @property
+    def is_restless(self) -> bool:
+        return self._restless.has_any(time.monotonic())
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self._changed)
 
     def _on_lost_track(self) -> None:
         self._changed.append(None)

@@ -37,9 +37,11 @@ from skilld.links.survey import Library
 from skilld.links.surveying import read_library
 from skilld.skills import SKILL_FILE
 from skilld.skills.dismissals import CAPABILITY_GAINED
+from skilld.skills.readings import Reader
 
 _LOCK_TIMEOUT = 60.0
 _MAINTENANCE_PERIOD = 86400.0  # seconds, for a machine on which no daemon asks for it
+_LIBRARY_LIFE_NS = 60 * 10**9
 _EVERYTHING = RecordingOptions()
 
 
@@ -219,27 +221,60 @@ def record_history(store: Store, library: Library) -> tuple[Problem, ...]:
         return history.record(library)
 
 
-def record_for_daemon(store: Store, maintain: bool, changed: Collection[str] | None = None) -> bool:
-    """Record the skills in which these real paths lie, or all skills, after a moment for them to settle.
+class DaemonRecorder:
+    """Records for the daemon. It keeps the library while edits leave each skill described as it was."""
 
-    Return whether the daemon must look again: the history has a problem, is new or has other links.
-    """
-    may_wait = True
-    while True:
-        with lock_history(store, load_inputs(store, Accept.LAST_GOOD).config.history.enabled) as history:
-            # A command that had the lock may have changed the roots and the lock file.
-            library = read_library(load_inputs(store, Accept.LAST_GOOD), store)
-            linked, was_empty = read_notes(store).linked, is_empty(library.inputs.places.history)
-            only = None if changed is None or was_empty else _sources_with(changed, library, linked)
-            options = RecordingOptions(only, settle=SETTLE, thins=only is None)
-            if not (wait := may_wait and seconds_until_settled(library, options)):
-                problems = history.record(library, options, maintain)
-                has_fault = any(problem.code != CAPABILITY_GAINED for problem in problems)
-                if has_fault and only is not None:  # it may have lost the last versions of other skills
-                    history.record(library, RecordingOptions(settle=SETTLE))
-                return has_fault or was_empty or read_notes(store).linked != linked
-        time.sleep(wait + 0.01)
-        may_wait = False
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._library: Library | None = None
+        self._notes: HistoryNotes | None = None  # as its last recording left them
+
+    def record(self, changed: Collection[str] | None = None, maintain: bool = False) -> bool:
+        """Record the skills in which these real paths lie, or all skills, after a moment for them to settle.
+
+        Return whether the daemon must look again: the history has a problem, is new or has other links.
+        """
+        store, may_wait = self._store, True
+        while True:
+            with lock_history(store, load_inputs(store, Accept.LAST_GOOD).config.history.enabled) as history:
+                # A command that had the lock may have changed the roots and the lock file.
+                library = self._library = self._current_library(changed)
+                linked, was_empty = read_notes(store).linked, is_empty(library.inputs.places.history)
+                only = None if changed is None or was_empty else _sources_with(changed, library, linked)
+                options = RecordingOptions(only, settle=SETTLE, thins=only is None)
+                if not (wait := may_wait and seconds_until_settled(library, options)):
+                    problems = history.record(library, options, maintain)
+                    has_fault = any(problem.code != CAPABILITY_GAINED for problem in problems)
+                    if has_fault and only is not None:  # it may have lost the last versions of other skills
+                        history.record(self._current_library(None), RecordingOptions(settle=SETTLE))
+                    self._notes = read_notes(store)
+                    return has_fault or was_empty or self._notes.linked != linked
+            time.sleep(wait + 0.01)
+            may_wait = False
+
+    def _current_library(self, changed: Collection[str] | None) -> Library:
+        store, last = self._store, self._library
+        inputs, notes = load_inputs(store, Accept.LAST_GOOD), read_notes(store)
+        if (
+            changed
+            and last
+            and 0 < time.time_ns() - last.began_ns < _LIBRARY_LIFE_NS
+            and (inputs.config, inputs.policy, notes) == (last.inputs.config, last.inputs.policy, self._notes)
+            and store.installed.load_or_empty() == last.origins.installed
+            and not is_empty(inputs.places.history)
+            and all(_is_described(path, last) for path in _sources_with(changed, last, notes.linked))
+        ):
+            return last
+        return read_library(inputs, store)
+
+
+def _is_described(path: str, library: Library) -> bool:
+    """Tell whether the skill still has the name and the description that the library knows."""
+    with suppress(OSError, KeyError):
+        old = library.readings[path]
+        new = Reader(library.readings, 0).read(path, os.stat(f"{path}/{SKILL_FILE}"), old.root)
+        return new is not None and (new.name, new.description) == (old.name, old.description)
+    return False
 
 
 def _sources_with(paths: Collection[str], library: Library, linked: Mapping[str, Sequence[str]]) -> set[str]:

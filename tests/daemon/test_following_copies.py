@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -43,6 +44,27 @@ def test_a_copy_that_a_pass_does_not_read_is_still_repaired_and_never_loses_an_e
     shutil.rmtree(home / "host/unwanted")
     wait_for(lambda: len(home.events("problem.opened", code="copy-edited")) == 2)
     assert [(box / name / "notes.md").read_text() for name in ("outdated", "unwanted")] == ["mine"] * 2
+
+
+def test_a_log_is_seldom_copied_and_holds_up_nothing_else(home):
+    box = with_box(home, more='[daemon]\nrescan = "1h"\n[history]\nenabled = false\n')
+    log, other = home.skill("host/logging") / "run.log", home.skill("host/other")
+    home.daemon()
+
+    def write_log(times):
+        for _ in range(times):
+            with log.open("a") as file:
+                file.write("A line.\n")
+            time.sleep(0.5)
+
+    write_log(14)
+    renewals = len(home.events())
+    write_log(6)
+    assert len(home.events()) - renewals <= 1
+    home.write(other / "notes.md", "new")
+    wait_for(lambda: _files(box / "other").get("notes.md") == b"new")
+    write_log(2)
+    wait_for(lambda: _files(box / "logging").get("run.log") == log.read_bytes(), "the last line")
 
 
 def test_a_rescan_finds_an_edited_copy(home):

@@ -9,7 +9,7 @@ import pytest
 
 from skilld.base import locks
 from skilld.base.paths import locate
-from skilld.history.recording import record_for_daemon
+from skilld.history.recording import DaemonRecorder
 from skilld.links.passes import locked_inputs, run_pass
 from skilld.links.plan import Options
 from skilld.links.store import Store
@@ -42,11 +42,28 @@ def test_only_the_skills_that_hold_a_changed_path_are_recorded(home, monkeypatch
     home.sync()
     for path in (shared, folders[2] / "style.md"):
         home.write(path, "Second.")
-    assert not record_for_daemon(Store(locate()), False, [str(shared)])
+    assert not DaemonRecorder(Store(locate())).record([str(shared)])
     assert [len(versions(home, name)) for name in names] == [2, 2, 1]
     (home / ".local/share/skilld/history.db").unlink()
-    assert record_for_daemon(Store(locate()), False, [str(shared)])
+    assert DaemonRecorder(Store(locate())).record([str(shared)])
     assert [len(versions(home, name)) for name in names] == [1, 1, 1]
+
+
+def test_a_recorder_that_stays_notices_a_new_name_and_what_others_have_recorded(home, monkeypatch):
+    for name, value in home.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr("skilld.history.recording.SETTLE", 0)
+    home.configure("host")
+    file = home.skill("host/notes") / "SKILL.md"
+    recorder = DaemonRecorder(Store(locate()))
+    recorder.record()
+    home.write(file, file.read_text().replace("name: notes", "name: minutes"))
+    recorder.record([str(file)])
+    assert len(versions(home, "minutes")) == 2
+    folder = home.skill("host/later", description="Another one.")
+    home.sync()
+    recorder.record([str(home.write(folder / "more.md", "More."))])
+    assert len(versions(home, "later")) == 2
 
 
 @pytest.mark.slow

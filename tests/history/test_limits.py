@@ -23,7 +23,7 @@ def edit(home, name, size=20):
 def maintain(home):
     """Do what the daemon's timed command does, without its wait for the last edit to settle."""
     with mock.patch.object(recording, "SETTLE", 0):
-        recording.record_for_daemon(Store(locate()), maintain=True)
+        recording.DaemonRecorder(Store(locate())).record(maintain=True)
     return [int(each["id"]) for each in versions(home)]
 
 

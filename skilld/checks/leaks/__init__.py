@@ -42,6 +42,9 @@ def _schedule(survey: Survey, _: ResultStore) -> Schedule | None:
         inputs=(settings.patterns_file,) if settings.patterns_file else (),
         delay=0.3,
         burst=10,
+        gap=30,
+        retries=1,
+        serves=True,
     )
 
 
