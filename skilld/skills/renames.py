@@ -239,8 +239,11 @@ def follow(policy: Policy, config: Config, moves: Sequence[Move], staying: Colle
             elif old_key in (chosen if verdict is Verdict.SAME else placing):
                 renames.add(Rename(old_key, new_key, verdict))
     policy = _carried(policy, renames, staying)
-    marks = {each.old for each in stamps}
-    renamed = {each for each in policy.renamed if each.old not in marks} | (stamps if renames else set())
+    marks, taken = {each.old for each in stamps}, {each.new for each in stamps}
+    outdated = {
+        each for each in policy.renamed if each.old in marks or (_is_stamp(each) and each.new in taken)
+    }
+    renamed = policy.renamed - outdated | (stamps if renames else set())
     return policy._replace(disabled_sources=policy.disabled_sources | still_off, renamed=frozenset(renamed))
 
 
@@ -259,6 +262,10 @@ def _stamps(moves: Sequence[Move]) -> set[Rename]:
     if {old for old, _, _ in changes}.isdisjoint(new for _, new, _ in changes):
         return set()
     return {Rename(f"#{zlib.crc32(ascii(mark).encode()):08x}", new) for _, new, mark in changes}
+
+
+def _is_stamp(rename: Rename) -> bool:
+    return rename.old.startswith("#")
 
 
 def as_named_here(policy: Policy, present: Collection[str]) -> Policy:
@@ -342,9 +349,13 @@ def _rekeyed(policy: Policy, heirs: Mapping[str, list[str]], sure: Collection[st
 def _with_renames(
     earlier: frozenset[Rename], renames: Collection[Rename], heirs: Mapping[str, Sequence[str]]
 ) -> frozenset[Rename]:
-    """Return all renames, each leading to the newest key. A doubt ends when its skill is as it was."""
+    """Return all renames, each leading to the newest key. A doubt ends when its skill is as it was.
+
+    A stamp is of one skill, so it ends when its key has several heirs. Otherwise stamps would multiply.
+    """
     doubts = {(old, new) for old, new, verdict in earlier if verdict is Verdict.UNSURE}
-    continued = (each._replace(new=new) for each in earlier for new in heirs.get(each.new, [each.new]))
+    lasting = (each for each in earlier if not (_is_stamp(each) and len(heirs.get(each.new, ())) > 1))
+    continued = (each._replace(new=new) for each in lasting for new in heirs.get(each.new, [each.new]))
     added = (each for each in renames if (each.new, each.old) not in doubts)
     return frozenset(each for each in (*continued, *added) if each.old != each.new)
 

@@ -101,6 +101,17 @@ def test_a_rename_that_the_policy_knows_is_not_followed_again():
     assert followed(enabled_since, Move(OLD, NEW), staying=["a"]) == enabled_since
 
 
+def test_the_records_of_swaps_do_not_pile_up():
+    policy, sizes = choices("a"), []
+    for turn in range(10):
+        one, other = (at(f"lib/{name}", description=f"{name} {turn}") for name in "ab")
+        swap = [Move(x, y._replace(description=x.description)) for x, y in ((one, other), (other, one))]
+        doubts = [Move(one, at(f"lib/{name}"), Verdict.UNSURE) for name in "cd"]
+        policy = followed(followed(policy, *swap), *doubts, staying=one.keys)
+        sizes.append(len(policy.renamed))
+    assert sizes[-1] == sizes[3]
+
+
 def test_a_doubt_ends_when_the_skill_is_as_it_was():
     doubted = followed(choices("a"), Move(OLD, NEW, Verdict.UNSURE))
     assert followed(doubted, Move(NEW, OLD, Verdict.UNSURE)) == choices("a")
