@@ -70,11 +70,15 @@ def chosen_keys(policy: Policy, config: Config) -> set[str]:
 
 def _placing_keys(policy: Policy, config: Config) -> set[str]:
     """Return every key for which there is a choice about where the skill loads."""
-    tables = {*config.filters, *config.skills_for_other_hosts}
+    tables = _tables_in(config)
     heirs = {
         new for old, new, verdict in policy.renamed if old in tables and verdict is not Verdict.DIFFERENT
     }
     return _keys_in(policy) | tables | heirs
+
+
+def _tables_in(config: Config) -> set[str]:
+    return {*config.filters, *config.skills_for_other_hosts}
 
 
 def _keys_in(policy: Policy) -> set[str]:
@@ -238,10 +242,20 @@ def follow(policy: Policy, config: Config, moves: Sequence[Move], staying: Colle
                 still_off |= {new.path} if old_key in policy.disabled else set()
             elif old_key in (chosen if verdict is Verdict.SAME else placing):
                 renames.add(Rename(old_key, new_key, verdict))
-    policy = _carried(policy, renames, staying)
+    # When a key moves again, its earlier records end, but for a doubt about a skill that is still here.
+    tables = _tables_in(config)
+    reused = {each.old for each in renames} - tables
+    lasting = frozenset(
+        each
+        for each in policy.renamed
+        if each.old not in reused or (each.verdict is not Verdict.SAME and each.new in staying)
+    )
+    policy = _carried(policy._replace(renamed=lasting), renames, staying, tables)
     marks, taken = {each.old for each in stamps}, {each.new for each in stamps}
     outdated = {
-        each for each in policy.renamed if each.old in marks or (_is_stamp(each) and each.new in taken)
+        each
+        for each in policy.renamed
+        if each.old in marks or (each.old.startswith("#") and each.new in taken)
     }
     renamed = policy.renamed - outdated | (stamps if renames else set())
     return policy._replace(disabled_sources=policy.disabled_sources | still_off, renamed=frozenset(renamed))
@@ -262,10 +276,6 @@ def _stamps(moves: Sequence[Move]) -> set[Rename]:
     if {old for old, _, _ in changes}.isdisjoint(new for _, new, _ in changes):
         return set()
     return {Rename(f"#{zlib.crc32(ascii(mark).encode()):08x}", new) for _, new, mark in changes}
-
-
-def _is_stamp(rename: Rename) -> bool:
-    return rename.old.startswith("#")
 
 
 def as_named_here(policy: Policy, present: Collection[str]) -> Policy:
@@ -300,7 +310,9 @@ def answer_doubts(
     )
 
 
-def _carried(policy: Policy, renames: Collection[Rename], staying: Collection[str]) -> Policy:
+def _carried(
+    policy: Policy, renames: Collection[Rename], staying: Collection[str], tables: Collection[str] = ()
+) -> Policy:
     """Give each new key the choices of the old, and record that."""
     if not renames:
         return policy
@@ -308,7 +320,9 @@ def _carried(policy: Policy, renames: Collection[Rename], staying: Collection[st
     for old, new, _ in sorted(renames):
         heirs.setdefault(old, [old] if old in staying else []).append(new)
     sure = {old for old, _, verdict in renames if verdict is Verdict.SAME}
-    return _rekeyed(policy, heirs, sure)._replace(renamed=_with_renames(policy.renamed, renames, heirs))
+    return _rekeyed(policy, heirs, sure)._replace(
+        renamed=_with_renames(policy.renamed, renames, heirs, tables)
+    )
 
 
 def _rekeyed(policy: Policy, heirs: Mapping[str, list[str]], sure: Collection[str]) -> Policy:
@@ -347,15 +361,22 @@ def _rekeyed(policy: Policy, heirs: Mapping[str, list[str]], sure: Collection[st
 
 
 def _with_renames(
-    earlier: frozenset[Rename], renames: Collection[Rename], heirs: Mapping[str, Sequence[str]]
+    earlier: frozenset[Rename],
+    renames: Collection[Rename],
+    heirs: Mapping[str, Sequence[str]],
+    tables: Collection[str],
 ) -> frozenset[Rename]:
     """Return all renames, each leading to the newest key. A doubt ends when its skill is as it was.
 
-    A stamp is of one skill, so it ends when its key has several heirs. Otherwise stamps would multiply.
+    Of several heirs an earlier rename follows the first, or the records would multiply. Only a name that has
+    one of the config's `tables` follows them all, as nothing else ties them to that table.
     """
     doubts = {(old, new) for old, new, verdict in earlier if verdict is Verdict.UNSURE}
-    lasting = (each for each in earlier if not (_is_stamp(each) and len(heirs.get(each.new, ())) > 1))
-    continued = (each._replace(new=new) for each in lasting for new in heirs.get(each.new, [each.new]))
+    continued = (
+        each._replace(new=new)
+        for each in earlier
+        for new in heirs.get(each.new, [each.new])[: None if each.old in tables else 1]
+    )
     added = (each for each in renames if (each.new, each.old) not in doubts)
     return frozenset(each for each in (*continued, *added) if each.old != each.new)
 

@@ -112,6 +112,21 @@ def test_the_records_of_swaps_do_not_pile_up():
     assert sizes[-1] == sizes[3]
 
 
+def test_a_name_that_is_used_and_renamed_again_and_again_keeps_one_record():
+    policy = Policy()
+    for name in "bcd":
+        policy = followed(policy._replace(disabled=policy.disabled | {"a"}), Move(OLD, at(f"lib/{name}")))
+    assert (policy.disabled, policy.renamed) == (set("bcd"), {Rename("a", "d")})
+
+
+def test_a_table_of_the_config_follows_every_heir():
+    config = SimpleNamespace(filters={"first": ()}, skills_for_other_hosts={})
+    policy = Policy(renamed=frozenset([Rename("first", "a"), Rename("second", "a")]))
+    doubts = [Move(OLD, at(f"lib/{name}"), Verdict.UNSURE) for name in "bc"]
+    heirs = {(old, new) for old, new, _ in follow(policy, config, doubts, ()).renamed if old != "a"}
+    assert heirs == {("first", "b"), ("first", "c"), ("second", "b")}
+
+
 def test_a_doubt_ends_when_the_skill_is_as_it_was():
     doubted = followed(choices("a"), Move(OLD, NEW, Verdict.UNSURE))
     assert followed(doubted, Move(NEW, OLD, Verdict.UNSURE)) == choices("a")
