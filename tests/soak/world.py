@@ -144,7 +144,8 @@ class World:
         wanted = {name: path for name, path in wanted.items() if name not in off}
         if on_demand and not (agent == "claude" and agent in self.machine().get("suggesting", ())):
             wanted["skilld-find"] = f"{self.home.data}/generated/skilld-find"
-        return wanted | {folder.name: str(folder) for folder in self.home.managed.glob("common*")}
+        shared = (name.replace("login", "common") for name in wanted if name.startswith("login"))
+        return wanted | {name: str(self.home.managed / name) for name in shared}
 
     def _key(self, folder):
         return f"~/{os.path.relpath(folder, self.home.path)}"
