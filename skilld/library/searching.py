@@ -9,6 +9,7 @@ from typing import NamedTuple
 from skilld.base.problems import Problem, problems_json
 from skilld.base.requests import Install
 from skilld.base.text import one_line
+from skilld.config import Root
 from skilld.index import ranking
 from skilld.library.fetching.choosing import first_of_each_name, in_catalogs
 from skilld.library.fetching.fetcher import Fetcher
@@ -75,6 +76,12 @@ def _local_skills(context: LibraryContext) -> dict[str, Match]:
     }
 
 
+def _place_of(match: Match, managed: Root) -> str:
+    if not match.local:
+        return f"catalog {match.where}"
+    return "your library" if match.where == managed.name else match.where
+
+
 def _configure_search(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("words", metavar="WORD", nargs="+", help="some words, or a whole sentence")
     add_verbose(parser)
@@ -91,9 +98,8 @@ def _run_search(arguments: argparse.Namespace) -> int:
         output.json({"results": [match._asdict() for match in matches], "problems": problems_json(problems)})
     elif matches:
         matches, more = (matches, []) if arguments.verbose else (matches[:_MOST_SHOWN], matches[_MOST_SHOWN:])
-        rows = [
-            (m.name, m.where if m.local else f"catalog {m.where}", one_line(m.description)) for m in matches
-        ]
+        managed = context.library.config.roots[0]
+        rows = [(match.name, _place_of(match, managed), one_line(match.description)) for match in matches]
         output.table(("NAME", "WHERE", "DESCRIPTION"), rows)
         if more:
             output.line(f"... and {len(more):,} that fit less well. To see them all, add -v.")

@@ -142,3 +142,8 @@ def test_large_library_is_not_indexed_only_for_that_remark(four):
     assert "similar to" not in four.run("install", four / "shop", "--all", code=1).stdout
     four.run("search", "pdf", "--local")
     assert "similar to your pdf" in four.run("install", four / "shop", "--all", code=1).stdout
+
+
+def test_search_calls_the_managed_root_your_library_as_the_list_does(four):
+    assert re.search(r"(?m)^pdf +your library ", four.run("search", "pdf").stdout)
+    assert four.json("search", "pdf")["results"][0]["where"] == "lib"

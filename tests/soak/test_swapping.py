@@ -54,7 +54,8 @@ def passes(world, first=None):
                 home / f"host/{name}{'-moved' * (1 - number % 2)}"
             )
         home.write(home.policy, json.dumps({"version": 1, "disabled": NAMES[number % 5 :: 5]}))
-        assert wait(fork(home, "sync", "--no-check", first=first)) != CRASHED
+        code = wait(fork(home, "sync", "--no-check", first=first))
+        assert code != CRASHED, (home.top / "said").read_text()
         for name in NAMES:  # a file that ended up there would keep the passes away from that name
             with suppress(OSError):
                 if not (home.claude / name).is_symlink():
@@ -110,7 +111,8 @@ def test_no_edit_of_a_copy_is_lost(world, home):
     with appender(home) as lost:
         for _ in itertools.islice(passes(world), scaled(10, 1000)):
             assert lost() == 0
-    assert len(home.events("copy.updated")) > 10
+    logs = home.log.parent.glob(f"{home.log.stem}*")  # the newest may have just been begun
+    assert sum(log.read_bytes().count(b'"copy.updated"') for log in logs) > 10
 
 
 def test_the_soak_fails_when_the_safe_swap_is_broken_on_purpose(world, home):
