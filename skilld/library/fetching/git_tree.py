@@ -279,7 +279,7 @@ def fetch_failure(url: str, what: str, cause: str) -> SkilldError:
     shown = without_credentials(url)
     cause = cause.partition(" fatal: Could not read from remote repository")[0].rstrip(".")  # general advice
     message = f"git could not fetch {what} of {shown}: {without_credentials(cause)}."
-    remedy = "Check the URL and the ref. A private one needs a credential helper or an ssh agent."
+    remedy = "Check the network, the URL and the ref. A private one needs a credential helper or ssh agent."
     return SkilldError("fetch-failed", shown, message, remedy)
 
 
