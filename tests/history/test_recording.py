@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from skilld.base.git.reflog import Reflogs
 from skilld.history.folders import MOST_FILE_BYTES
 from tests.support.home import skill_text, snapshot
 from tests.support.terminal import on_terminal
@@ -139,6 +140,19 @@ def test_git_is_named_as_the_cause_of_what_it_changed_and_of_nothing_else(synced
     causes = [each["cause"] for each in versions(synced, "review")]
     assert causes == ["git checkout: moving from next to main", None, None]
     assert versions(synced, "deploy")[0]["cause"] is None
+
+
+def test_git_counts_as_the_cause_when_its_clock_lags_behind_the_files(synced):
+    """A file written in the first milliseconds of a second can have its reflog entry in the second before."""
+    synced.commit("team")
+    synced.git("team", "switch", "-c", "next")
+    fresh = synced.skill("team/fresh").resolve()
+    synced.commit("team")
+    synced.git("team", "switch", "main")
+    logged = int((synced / "team/.git/logs/HEAD").read_text().splitlines()[-1].split("\t")[0].split()[-2])
+    assert Reflogs().action_that_wrote(str(fresh), logged + 1.004) == "checkout: moving from next to main"
+    assert Reflogs().action_that_wrote(str(fresh), logged + 2) is None
+    assert Reflogs().removed_since({f"{fresh}/SKILL.md": logged + 1.004}) == {f"{fresh}/SKILL.md"}
 
 
 @pytest.mark.parametrize(

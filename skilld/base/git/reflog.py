@@ -12,6 +12,8 @@ from skilld.base.paths import checkout_around, path_and_parents
 _MOST_HEAD_MOVES = 200
 _TIMEOUT = 10.0
 _LONGEST_CHECKOUT = 10.0  # seconds from writing the first file to writing the reflog
+# The reflog has whole seconds, from a clock that can lag a few milliseconds behind the times of files.
+_REFLOG_PRECISION = 1.1
 
 
 class HeadMove(NamedTuple):
@@ -47,7 +49,7 @@ class Reflogs:
             return None
         for move, before in pairwise(self._head_moves(top)):
             # git reads the clock for a merge commit before it writes the files, and otherwise afterwards.
-            end = move.at + (_LONGEST_CHECKOUT if "Merge made by" in move.action else 1)
+            end = move.at + (_LONGEST_CHECKOUT if "Merge made by" in move.action else _REFLOG_PRECISION)
             was_then = move.at - _LONGEST_CHECKOUT < moment < end
             if was_then and folder in self._changed_between(top, before.commit, move.commit):
                 return None if move.action.startswith("commit") else move.action  # a commit writes no file
@@ -66,7 +68,7 @@ class Reflogs:
         commits = []
         for move in self._head_moves(top):
             commits.append(move.commit)
-            if move.at + 1 <= moment:
+            if move.at + _REFLOG_PRECISION <= moment:
                 break
         return list(dict.fromkeys(commits))
 
