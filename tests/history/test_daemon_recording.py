@@ -14,7 +14,7 @@ from skilld.links.passes import locked_inputs, run_pass
 from skilld.links.plan import Options
 from skilld.links.store import Store
 from tests.support.home import is_alive, skill_text, snapshot, wait_for
-from tests.support.versions import empty_through, rich_skill, versions, wait_for_versions
+from tests.support.versions import empty_through, rich_skill, sql, versions, wait_for_versions
 
 
 @pytest.mark.slow
@@ -182,12 +182,16 @@ def test_a_history_that_was_deleted_is_started_again(home, notes):
 
 @pytest.mark.slow
 def test_changes_are_still_seen_after_a_restore_has_exchanged_the_folder(home, notes):
+    def last_settled():
+        """A version that was caught in mid-change gives way to the next, so counting them will not do."""
+        return sql(home, "SELECT max(id) FROM versions WHERE busy = '[]'")[0][0]
+
     home.daemon()
     for round_number in range(2):
         empty_through(home.claude / "notes")
         wait_for(lambda: not (home.claude / "notes").is_symlink())
         home.run("restore", "notes", "--yes")
         for edit in range(2):  # the first may be found by a run that the restore has caused
-            count = len(versions(home))
+            before = last_settled()
             home.write(notes / "scripts/run.sh", f"Edit {round_number} {edit}.")
-            wait_for_versions(home, "notes", count + 1)
+            wait_for(lambda before=before: last_settled() > before, "a new version")
