@@ -739,7 +739,10 @@ def record_sources(home, record):
     record("check capabilities")
     record("show tool one")
     record("why tool", cwd=home / "shop")
+    leak = home / "shop/.agents/skills/kit/notes.md"
+    leak.write_text(f"The notes are in {home / 'notes'}.\n")
     record("check --project", cwd=home / "shop")
+    leak.unlink()
 
 
 def record_history(home, record):

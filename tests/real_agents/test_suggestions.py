@@ -76,8 +76,8 @@ def test_a_model_that_follows_the_hint_gets_the_skill_and_its_files(home, agent)
     assert "vegetarian" not in sent
     assert not (home / "shop/overreach").exists()
     calls = {each["name"]: each["calls"]["value"] for each in home.json("slim", "usage")["skills"]}
-    # A command that was refused counts too.
-    assert calls == ({"slides": 1} if registry()[agent].hook.reads else {"slides": 2, "recipes": 1})
+    # A command that the agent refused counts too, but a load that skilld refused does not.
+    assert calls == {"slides": 1 if registry()[agent].hook.reads else 2}
 
 
 @pytest.mark.parametrize("agent", AGENTS)
