@@ -22,18 +22,19 @@ def test_cells_are_proven_by_the_agents_themselves(open_page, home):  # noqa: F8
     home.sync("--no-check")
     page = open_page(f"{start_page(home, 'ui')[1]}#agents")
     plain, bare = (page.get_by_role("row", name=name).get_by_role("cell") for name in ("plain", "bare"))
-    expect(plain).to_contain_text(["has it", "has it"])
+    expect(plain).to_have_text(["has itDisable", "has itDisable"])
 
     press(page, "Ask the agents")
     expect(page.get_by_role("dialog")).to_contain_text("The discovery check failed", timeout=PATIENCE)
     page.keyboard.press("Escape")
-    expect(plain).to_contain_text(["loads it", "loads it"])
-    expect(bare).to_contain_text(["loads it", "skips it"])
+    expect(plain).to_have_text(["loads itDisable", "loads itDisable"])
+    expect(bare).to_contain_text(["loads it", "skips itDisableAt the last probe"])
 
     press(page, "Measure what the models get")
     expect(page.get_by_role("dialog")).to_contain_text("The context check", timeout=PATIENCE)
     page.keyboard.press("Escape")
-    expect(plain).to_contain_text(["in full", "name only"])  # Codex sends no descriptions
+    # Codex sends no descriptions.
+    expect(plain).to_have_text(["loads itin fullDisable", "loads itname onlyDisable"])
     expect(bare.last).to_contain_text("absent")
     page.get_by_role("link", name="plain").click()
     expect(page.get_by_role("row", name="Codex")).to_contain_text("It sends no descriptions unless")
