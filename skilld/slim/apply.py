@@ -9,6 +9,7 @@ from itertools import takewhile
 
 from skilld import journal
 from skilld.agents import title
+from skilld.base import locks
 from skilld.base.clock import iso
 from skilld.base.codec import encode
 from skilld.base.paths import absolute, home, tilde
@@ -54,6 +55,7 @@ from skilld.terminal.proposals import stdout_unless_json
 _BATCH_SIZE = 10
 _MOST_BATCHES = 10  # each reads the whole library and asks the agents, so a long plan gets larger ones
 _NAMES_SHOWN = 10  # of the steps that failed for one reason
+_LOCK_SECONDS = 1  # to wait for the plan's lock, which the page takes for an instant
 
 Batch = list[SkillStep]
 # What discovery found wrong, by agent and skill name. The name is empty if the agent gave no answer.
@@ -312,8 +314,11 @@ def _run_apply(arguments: argparse.Namespace) -> int:
         output.line(say(lang, "plan.backup", path=tilde(plan.backup)))
     preview = preview_of_steps(list(map(_preview_step, encode(plan.changing_steps))))
     confirm(arguments, lambda: preview)
-    applier = _Applier(open_store(arguments), arguments.id)  # it checks the plan again, after the question
-    applier.run()
+    store = open_store(arguments)
+    # By this lock the review page tells an apply that runs from one that was killed.
+    with locks.hold(f"{SlimFolders(store.places).plan(plan.id)}/{PLAN_FILE}", _LOCK_SECONDS):
+        applier = _Applier(store, plan.id)  # it checks the plan again, after the question
+        applier.run()
     if arguments.json:
         output.json({**encode(applier.receipt), "plan": preview._asdict()})
     else:

@@ -510,6 +510,28 @@ def test_receipt_is_a_summary_and_the_page_shows_that_all_is_applied(audited, op
     assert_usable(page)
 
 
+def test_apply_is_called_stopped_only_once_its_process_is_gone(audited, open_review):
+    plan = decide(audited, "--set", "deploy=project:shop")
+    (saved,) = (folder / "verification_receipt.json" for folder in audited.path.glob(f"**/plans/{plan}"))
+    # This stand-in for Claude holds the apply up after its first batch.
+    sleep = shutil.which("sleep")
+    agent = audited.program("claude", f'while [ -e {saved} ] && [ -e "$0" ]; do {sleep} 0.05; done')
+    page = open_review()
+    applying = audited.start("slim", "apply", plan, "--yes")
+    receipt = page.locator("#receipt")
+    expect(receipt).to_contain_text("Still running")
+    expect(receipt).not_to_contain_text("It was stopped")
+    second = audited.json("slim", "apply", plan, "--yes", code=1)
+    assert [problem["code"] for problem in second["problems"]] == ["lock-busy"]
+
+    applying.kill()
+    agent.unlink()
+    expect(receipt.get_by_text(f"Run skilld slim apply {plan} again.")).to_be_visible()
+    expect(receipt).not_to_contain_text("Still running")
+    audited.run("slim", "apply", plan, "--yes")
+    expect(receipt).not_to_contain_text("It was stopped")
+
+
 @pytest.mark.parametrize(
     ("lang", "texts"),
     [

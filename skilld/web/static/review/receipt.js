@@ -45,15 +45,18 @@ export function Receipt() {
   const { receipt } = audit;
   if (!receipt) return null;
   const outcomes = Object.keys(TONES).filter((outcome) => receipt[outcome].length > 0);
+  const isRunning = !receipt.finished && audit.applying.includes(receipt.planId);
+  const wasStopped = !receipt.finished && !isRunning;
   const hasRolledBack = receipt.rolledBack.length > 0;
   const hasUnswitchedPlugin = receipt.notVerified.some((step) => step.state);
-  return html`<details id="receipt" class="card" open=${!receipt.finished || hasRolledBack || hasUnswitchedPlugin}>
+  return html`<details id="receipt" class="card" open=${wasStopped || hasRolledBack || hasUnswitchedPlugin}>
     <summary>
       <h2>${say("receipt.title", { date: formatDate(receipt.at) })}</h2>
+      ${isRunning && html` <${Badge}>${say("receipt.running")}<//>`}
       ${outcomes.map((outcome) => html` <${Badge} tone=${TONES[outcome]}>${say(`receipt.count.${outcome}`, { count: receipt[outcome].length })}<//>`)}
     </summary>
     <div class="stack">
-      ${!receipt.finished && html`<${Notice} tone="warn">${say("receipt.unfinished", { id: receipt.planId })}<//>`}
+      ${wasStopped && html`<${Notice} tone="warn">${say("receipt.unfinished", { id: receipt.planId })}<//>`}
       ${receipt.failures.map((failure) => html`<${Failure} ...${failure} />`)}
       ${hasRolledBack && html`<${Command} text=${say("receipt.try-again")} command=${audit.commands.plan} />`}
       ${receipt.settingsChangedMeanwhile && html`<${Notice} tone="warn">${say("apply.meanwhile")}<//>`}
