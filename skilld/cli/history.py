@@ -82,7 +82,10 @@ def _list(arguments: argparse.Namespace, survey: Survey, names: list[str]) -> No
             else "The history is off."
         )
         return
-    rows = sorted((row for each in report.versions for row in _rows(each)), key=lambda row: -row[0])
+    # A skill's root is named only where it tells rows apart.
+    with_root = len({each.version.root for each in report.versions}) > 1
+    rows = [row for each in report.versions for row in _rows(each, with_root)]
+    rows.sort(key=lambda row: -row[0])
     output.table(("VERSION", "WHEN", "SKILL", "CAUSE", "WHAT CHANGED"), [cells for _, cells in rows])
     if hidden := report.total - len(report.versions):
         output.line(f"... and {hidden:,} older. To see them all, add -v.")
@@ -93,10 +96,10 @@ def _list(arguments: argparse.Namespace, survey: Survey, names: list[str]) -> No
         output.line(f"Bring one back:  {Restore(exactly(*names, 'VERSION'))}")
 
 
-def _rows(report: VersionReport) -> Iterator[tuple[float, Sequence[Piece]]]:
+def _rows(report: VersionReport, with_root: bool) -> Iterator[tuple[float, Sequence[Piece]]]:
     """Yield the row of a version, and one for its end if the skill was then gone, each with its time."""
     version = report.version
-    label = f"{version.root}/{version.name}"
+    label = f"{version.root}/{version.name}" if with_root else version.name
     if version.gone and version.ended:
         yield version.ended, ("", local_time(iso(version.ended)), label, "", ("gone", Style.WARN))
     cause = version.cause or ""

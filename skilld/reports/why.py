@@ -214,7 +214,8 @@ def _print(explanation: Explanation) -> None:
         for entry, why in explanation.sources.items()
     ]
     rows += (("found", tilde(each.path), "in no root") for each in explanation.found)
-    output.section("Sources", rows)
+    if len(rows) > 1 or not explanation.path or explanation.placement != EVERYWHERE:
+        output.section("Sources", rows)  # otherwise the first line has said all
     if explanation.placement.filter:
         output.line(f"  The config says that it is {explanation.placement.filter}.")
     output.section("Links", [(tilde(link.path), link.state_text) for link in explanation.links])
@@ -241,7 +242,7 @@ def _print_agents(explanation: Explanation) -> None:
     rows: list[tuple[Piece, Piece, Piece]] = []
     for agent, cell in explanation.cells.items():
         result, switch = explanation.probes[agent], cell.switch
-        probe = f"last probe {ago(result.at)}: {result.summary}" if result else "never probed"
+        probe = f"asked {ago(result.at)}: {result.summary}" if result else "never asked"
         probe += ", out of date" if result and result.out_of_date else ""
         own = f"; set to {switch.state} in {tilde(switch.file)}" if switch and switch.state != "off" else ""
         rows.append((title(agent), styled(cell), f"{cell.reason}{own} ({probe})"))

@@ -17,6 +17,14 @@ def test_install_of_a_bare_name_leads_to_search(home):
     assert "skilld search" not in home.run("install", "What?", code=1).stderr
 
 
+def test_why_lists_sources_only_where_its_first_line_does_not_say_all(synced):
+    alone = synced.run("why", "review").stdout
+    assert "from ~/team/review." in alone and "Sources" not in alone
+    assert "team/deploy  shadowed" in synced.run("why", "deploy").stdout
+    synced.run("disable", "review")
+    assert "skilld enable review" in synced.run("why", "review").stdout
+
+
 @pytest.mark.parametrize("command", ["show", "edit", "delete", "update", "history"])
 def test_a_projects_own_skill_is_not_called_unknown_without_a_hint(home, command):
     home.skill("shop/.agents/skills/pdf")

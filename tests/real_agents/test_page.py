@@ -28,7 +28,7 @@ def test_cells_are_proven_by_the_agents_themselves(open_page, home):  # noqa: F8
     expect(page.get_by_role("dialog")).to_contain_text("The discovery check failed", timeout=PATIENCE)
     page.keyboard.press("Escape")
     expect(plain).to_have_text(["loads itDisable", "loads itDisable"])
-    expect(bare).to_contain_text(["loads it", "skips itDisableAt the last probe"])
+    expect(bare).to_contain_text(["loads it", "skips itDisableWhen it was last asked"])
 
     press(page, "Measure what the models get")
     expect(page.get_by_role("dialog")).to_contain_text("The context check", timeout=PATIENCE)

@@ -77,7 +77,7 @@ def _probe(target: ProbeTarget, inputs: Inputs) -> ProbeResult:
     agent, mask, result = registry()[target.agent], mask_for(inputs.config), ProbeResult(target)
     try:
         if agent.probe is None or (target.cwd and not agent.probe.lists_project_skills):
-            raise NotStartedError("skilld has no probe for it")
+            raise NotStartedError("skilld has no way to ask it")
         program = as_installed(program_of(agent, inputs))
         result = result._replace(program=program.path)
         if target.cwd and not os.path.isdir(target.cwd):

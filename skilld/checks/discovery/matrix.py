@@ -134,12 +134,12 @@ def _visibility(
     if expected.fault:
         return Visibility.UNLINKED, f"its link is not in place ({expected.fault})"
     if proof and proof.seen.get(path) == digest:
-        return Visibility.PROVEN, "the last probe saw it"
+        return Visibility.PROVEN, "it has confirmed the skill"
     if proof and path in proof.missing:
-        return Visibility.REFUSED, f"at the last probe {proof.missing[path].reason}"
+        return Visibility.REFUSED, f"when it was last asked, {proof.missing[path].reason}"
     # For an agent that refuses nothing, the file need not be read.
     if registry()[agent].quirks.refuses and (refusal := expected_refusal(agent, expected.traits(examine))):
         return Visibility.REFUSED, refusal
     if expected.plugin:
         return Visibility.PLUGIN, f"it has it from its plugin {expected.plugin.name}"
-    return Visibility.LINKED, "no probe has seen it as it is now"
+    return Visibility.LINKED, "it has not confirmed the skill as it is now"

@@ -57,7 +57,7 @@ def find_program(agent: Agent) -> str | None:
 def program_of(agent: Agent, inputs: Inputs) -> Program:
     """Return the agent's program. Raise NotStartedError if it cannot be asked, or would load nothing."""
     if agent.probe is None:
-        raise NotStartedError("skilld has no probe for it")
+        raise NotStartedError("skilld has no way to ask it")
     if (path := find_program(agent)) is None:
         raise NotStartedError(f"`{agent.probe.program}` is not on the PATH")
     for name in filter(Environment(home(), os.environ).is_on, agent.probe.no_skills_with):
