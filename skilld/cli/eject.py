@@ -152,7 +152,7 @@ def _save_the_rest(context: LibraryContext, settled: set[str]) -> Operation:
         Step(f"{spare}/{os.path.relpath(path, managed)}", expected=None, new=path, relink=(data,))
         for path in rest
     )
-    line = f"Copy the rest of the managed root, such as disabled skills, to {tilde(spare)}."
+    line = f"Copy the rest of {tilde(managed)}, such as disabled skills, to {tilde(spare)}."
     return Operation(command="", steps=tuple(steps), lines=(line,))
 
 

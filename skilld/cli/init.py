@@ -78,7 +78,7 @@ def refuse_bad_start(store: Store, roots: Sequence[str]) -> None:
 def make_managed_root(path: str) -> None:
     """Create the folder that the user has chosen as the managed root, or raise if it cannot be one."""
     if not path.isprintable() or within(home(), path) or os.path.isfile(path):
-        message = f"{tilde(path)} cannot be the managed root."
+        message = f"{tilde(path)} cannot hold your library."
         raise InputError("bad-root", path, message, "Name a folder for skills alone.")
     os.makedirs(path, exist_ok=True)
 

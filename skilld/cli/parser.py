@@ -40,7 +40,7 @@ GROUPS = {
         "search": ("library.searching", "search your skills and the catalogs"),
         "add": ("library.commands", "write a new skill"),
         "rename": ("library.commands", "give a skill another name"),
-        "delete": ("library.commands", "move a managed skill to the trash"),
+        "delete": ("library.commands", "move a skill to the trash"),
         "move": ("library.commands", "move a skill to another root"),
         "resolve": ("library.commands", "settle a leftover copy, or git's conflict in the policy"),
         "outdated": ("library.outdated", "list the installed skills that have an update"),

@@ -37,7 +37,8 @@ _MOST_OF_A_PAUSE = 35 * 86400  # with that month it is enough, and a jump of the
 def _checked_backup(store: Store, context: LibraryContext, source: Source, unmet_flag: str | None) -> str:
     """Return the backup that passed the restore test, or raise with every condition that is not met."""
     inputs, placement = context.library.inputs, placement_of(context.policy, source.name)
-    unmet = [] if source.root.managed else [f"a source in the managed root (it is in {source.root.name})"]
+    own, actual = tilde(context.managed.path), tilde(source.root.path)
+    unmet = [] if source.root.managed else [f"a skill in {own} (it is in {actual})"]
     backup = None
     if placement is None or present_choice(context.policy, source.name).decision != "trigger":
         unmet.append("60 days behind a trigger shell (it is not archived)")
@@ -114,7 +115,7 @@ def _run_delete(arguments: argparse.Namespace) -> int:
 
 
 DELETE_COMMAND = Subcommand(
-    description="Delete a managed skill that has been behind a trigger shell for 60 days without being used.",
+    description="Delete a skill that has been behind a trigger shell for 60 days without being used.",
     example="skilld slim delete pdf --confirm pdf",
     configure=_configure_delete,
     run=_run_delete,

@@ -19,7 +19,8 @@ def test_install_of_a_bare_name_leads_to_search(home):
 
 def test_why_lists_sources_only_where_its_first_line_does_not_say_all(synced):
     alone = synced.run("why", "review").stdout
-    assert "from ~/team/review." in alone and "Sources" not in alone
+    assert "from ~/team/review." in alone
+    assert "Sources" not in alone
     assert "team/deploy  shadowed" in synced.run("why", "deploy").stdout
     synced.run("disable", "review")
     assert "skilld enable review" in synced.run("why", "review").stdout

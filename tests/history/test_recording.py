@@ -119,7 +119,8 @@ def test_a_skill_that_is_gone_is_still_known_and_one_in_a_missing_root_is_not_go
 def test_a_root_is_named_only_where_it_tells_versions_apart(synced):
     assert "team/" not in synced.run("history", "review").stdout
     said = synced.run("history", "deploy").stdout
-    assert "host/deploy" in said and "team/deploy" in said
+    assert "host/deploy" in said
+    assert "team/deploy" in said
 
 
 def test_library_commands_record_what_they_replace_and_what_they_write(home):

@@ -158,7 +158,7 @@ def later(slim, run, plan):
 
 
 def test_delete_is_for_the_managed_root_and_after_sixty_days(run, later):
-    assert "managed root" in run("delete", "deploy", "--confirm", "deploy", code=1, **later)
+    assert "(it is in ~/team)" in run("delete", "deploy", "--confirm", "deploy", code=1, **later)
     assert "60 days since archiving" in run(*DELETE, code=1)
 
 
