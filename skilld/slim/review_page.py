@@ -117,10 +117,6 @@ def _plan_folders(places: Places) -> list[str]:
     return [f"{plans}/{name}" for name in names_in(plans)]
 
 
-def _plans_being_applied(places: Places) -> list[str]:
-    return [os.path.basename(each) for each in _plan_folders(places) if is_held(f"{each}/{PLAN_FILE}")]
-
-
 def _apply_command(review: SkillReview) -> str | None:
     """Return the command for the newest plan that was made from these decisions, and is not yet applied."""
     folders = _plan_folders(review.inputs.places) if review.complete else []
@@ -166,8 +162,9 @@ class ReviewPage:
     def _pulse(self, _: Fields) -> Json:
         """Return a value that changes with each plan, apply or restore. It is cheap, as the page polls it."""
         places = self._store.places
-        applying = _plans_being_applied(places)
-        stamps = list(map(stamp_of, [places.policy, *_plan_folders(places)]))
+        plans = _plan_folders(places)
+        applying = [os.path.basename(each) for each in plans if is_held(f"{each}/{PLAN_FILE}")]
+        stamps = list(map(stamp_of, [places.policy, *plans]))
         return {"pulse": str([applying, stamps]), "applying": applying}
 
     def _open(self) -> tuple[SkillReview, CostModel]:
